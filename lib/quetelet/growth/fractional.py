@@ -19,7 +19,7 @@ from quetelet.core.errors import QueteletError, refuse_rows, require_count
 from quetelet.core.formula import Encoder, build_design
 from quetelet.core.results import Regression
 from quetelet.core.threads import single_threaded
-from quetelet.growth.linear import least_squares, power_name, power_of, require_moderate
+from quetelet.growth.linear import inexact_fit, power_name, power_of, require_moderate
 from quetelet.growth.people import finite_list, finite_number
 
 POWERS = (-2, -1, -0.5, 0, 0.5, 1, 2, 3)
@@ -95,7 +95,7 @@ def fractional_polynomial(
     added = [_name(label, term) for term in _terms(chosen)]
     names = (*others[:position], *added, *others[position:])
     matrix = _matrix(design.matrix, position, values, chosen)
-    fit = least_squares(orthogonal_basis(matrix, names), outcome)
+    fit = inexact_fit(orthogonal_basis(matrix, names), outcome)
     return FractionalPolynomialFit(
         formula=formula,
         log_likelihood=fit.log_likelihood,

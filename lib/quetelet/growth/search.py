@@ -8,8 +8,9 @@ import numpy as np
 from quetelet.core.arrays import Floats
 from quetelet.core.basis import orthogonal_basis
 from quetelet.core.errors import QueteletError
+from quetelet.core.least_squares import LeastSquares
 from quetelet.core.newton import maximise_stack
-from quetelet.growth.linear import LeastSquares, least_squares
+from quetelet.growth.linear import inexact_fit
 from quetelet.growth.terms import AgeTerm, Join
 from quetelet.lognormal.methods import Stack
 from quetelet.lognormal.solver import gamma_kernel, objective
@@ -62,7 +63,7 @@ class Problem:
         """
         basis = orthogonal_basis(matrix, names)
         if not self.absolute:
-            return Solved(least_squares(basis, self.response), np.ones(len(matrix)))
+            return Solved(inexact_fit(basis, self.response), np.ones(len(matrix)))
         if smaller is not None:
             start = 100 * smaller.scale @ basis.matrix / len(matrix)
             with np.errstate(all="ignore"):
@@ -81,7 +82,7 @@ class Problem:
     def weighted(self, matrix: Floats, names: Sequence[str], scale: Floats) -> Solved:
         """Fit the model with the weights 1 / scale^2 held fixed."""
         basis = orthogonal_basis(matrix / scale[:, None], names)
-        return Solved(least_squares(basis, self.response / scale), scale)
+        return Solved(inexact_fit(basis, self.response / scale), scale)
 
 
 class Search:

@@ -16,7 +16,7 @@ from quetelet.core.errors import QueteletError, counted, suggest
 from quetelet.core.results import estimate_table
 from quetelet.core.threads import single_threaded
 from quetelet.growth.lifespan import SeamlessFit
-from quetelet.growth.linear import least_squares
+from quetelet.growth.linear import inexact_fit
 from quetelet.growth.people import finite_number
 from quetelet.growth.search import Solved
 
@@ -194,7 +194,7 @@ def random_study_effects(fit: SeamlessFit) -> RandomEffectsFit:
     rows = np.hstack([matrix, np.eye(count)[codes]]) / scale[:, None]
     extended = np.vstack([rows, np.hstack([np.zeros((count, matrix.shape[1])), pull])])
     basis = orthogonal_basis(extended, [*fit._names, *(f"study {label}" for label in labels)])
-    found = least_squares(basis, np.append(fit._problem.response / scale, np.zeros(count)))
+    found = inexact_fit(basis, np.append(fit._problem.response / scale, np.zeros(count)))
     return RandomEffectsFit(
         **_shared(fit, Solved(found, scale), fit._kept, np.eye(count), labels),
         log_likelihood=None,
