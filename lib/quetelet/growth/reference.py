@@ -20,6 +20,7 @@ _LAST_GROWTH_AGE = 25.0
 _WRONG_UNIT = 30
 # and also this many coefficients of variation from it on the log scale.
 _WRONG_UNIT_SPREADS = 10
+_CELLS_PER_ROW = 8
 
 
 def growth_reference(
@@ -142,21 +143,33 @@ class GrowthReference(Printable):
             problem = f"outside the reference, which runs from {first:g} to {last:g} years"
             people.refuse(outside, "age_years", problem, "Exclude those rows.")
 
-        # With the males' ages shifted past the females', one search serves both sexes.
-        shift = 4.0 * OLDEST_YEARS
+        # With the males' ages shifted past the females', one table serves both sexes.
         table = np.hstack(list(self._tables.values()))
+        shift = 2 * np.ptp(table[0])
         keys = np.hstack([rows[0] + shift * (sex == "male") for sex, rows in self._tables.items()])
-        gaps = np.diff(keys, append=np.inf)
-        slopes = np.diff(table[1:], append=0) / np.where(gaps > 0, gaps, np.inf)
-        curves = np.empty((3, len(ages)))
-        for part in blocks(len(ages), 3):
-            row = np.searchsorted(keys, ages[part] + shift * male[part], side="right") - 1
-            beyond = ages[part] - table[0].take(row)
-            curves[:, part] = table[1:].take(row, axis=1) + beyond * slopes.take(row, axis=1)
-        return curves
+        return _interpolate(keys, table, ages, male * shift)
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         spans = {sex: (rows.shape[1], *rows[0, [0, -1]]) for sex, rows in self._tables.items()}
         table = pd.DataFrame(spans.values(), list(spans), ["rows", "first_age", "last_age"])
         adults = "" if self.adult_age is None else f"; adults are scored at {self.adult_age:g}"
         return f"{self.name}{adults}", table
+
+
+def _interpolate(keys: Floats, table: Floats, ages: Floats, shifts: Floats) -> Floats:
+    """Read the curves at each age, from the last row whose key is at most its age plus shift."""
+    following = np.append(keys[1:], np.inf)
+    slopes = np.diff(table[1:], append=0) / np.where(following > keys, following - keys, np.inf)
+    # An even grid of cells points to the right row or just before it, far quicker than a search.
+    density = _CELLS_PER_ROW * len(keys) / (keys[-1] - keys[0])
+    cells = ((keys - keys[0]) * density).astype(np.intp)
+    first_row = np.maximum(np.searchsorted(cells, np.arange(cells[-1] + 1)) - 1, 0)
+    curves = np.empty((3, len(ages)))
+    for part in blocks(len(ages), 3):
+        wanted = ages[part] + shifts[part]
+        row = first_row.take(((wanted - keys[0]) * density).astype(np.intp))
+        while (behind := following.take(row) <= wanted).any():
+            row += behind
+        beyond = ages[part] - table[0].take(row)
+        curves[:, part] = table[1:].take(row, axis=1) + beyond * slopes.take(row, axis=1)
+    return curves
