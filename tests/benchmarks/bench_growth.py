@@ -112,7 +112,9 @@ def lifespan(copies):
     men = pd.concat([men] * copies, ignore_index=True)
     size = f"{len(men):,} rows"
     for model in ("proportional", "absolute"):
+        # Copied rows inflate every t ratio. A bar raised to match keeps the search the same.
         options = {"age": "age_years", "model": model, "varying": ["weight_z"]}
+        options["min_t"] = 3 * copies**0.5
         took = seconds(lambda options=options: q.growth.seamless(BMR, men, **options), 3)
         report(f"seamless search, {model}, {size}", took)
 
@@ -121,6 +123,11 @@ def lifespan(copies):
     same += " + np.log(age_years + 0.1)"
     peers = {"statsmodels": seconds(lambda: smf.ols(f"{same} + C(study)", men).fit().bse, 3)}
     report(f"fixed study effects, {size}", seconds(lambda: q.growth.adjust_for_studies(fit)), peers)
+    absolute = q.growth.seamless(
+        BMR, men, age="age_years", terms=["log(age)", "age"], study="study", model="absolute"
+    )
+    took = seconds(lambda: q.growth.adjust_for_studies(absolute), 3)
+    report(f"fixed study effects, absolute, {size}", took)
     mixed = seconds(lambda: smf.mixedlm(f"{same} + closed", men, groups="study").fit(), 3)
     took = seconds(lambda: q.growth.random_study_effects(fit), 3)
     report(f"random study effects, {size}", took, {"statsmodels by formula": mixed})

@@ -13,13 +13,13 @@ import pandas as pd
 from scipy import special
 
 from quetelet.core import columns
-from quetelet.core.arrays import Floats, blocks
+from quetelet.core.arrays import Floats
 from quetelet.core.basis import orthogonal_basis
 from quetelet.core.errors import QueteletError, refuse_rows, require_count
 from quetelet.core.formula import Encoder, build_design
 from quetelet.core.results import Regression
 from quetelet.core.threads import single_threaded
-from quetelet.growth.linear import inexact_fit, power_name, power_of, require_moderate
+from quetelet.growth.linear import inexact_fit, power_name, power_of, require_moderate, triangle
 from quetelet.growth.people import finite_list, finite_number
 
 POWERS = (-2, -1, -0.5, 0, 0.5, 1, 2, 3)
@@ -78,7 +78,7 @@ def fractional_polynomial(
         )
 
     candidates = [list(combinations_with_replacement(grid, size)) for size in range(1, degree + 1)]
-    squares = _search(design.matrix, others, outcome, values, [[()], [(1.0,)], *candidates])
+    squares = _search(design.matrix, outcome, values, [[()], [(1.0,)], *candidates])
     best = [min(group, key=squares.__getitem__) for group in candidates]
     if np.isinf(squares[best[-1]]):
         raise QueteletError(
@@ -178,9 +178,10 @@ def _columns(values: Floats, terms: Sequence[_Term]) -> list[Floats]:
             made[power, repeats] = (
                 made[power, repeats - 1] * logs if repeats else power_of(values, power)
             )
-    if not all(np.abs(column).max() < 1e150 for column in made.values()):
+    added = list(made.values())
+    if not np.abs(added).max(initial=0) < 1e150:
         raise QueteletError("Some powers of x are too large to compute. Change its unit.")
-    return list(made.values())
+    return added
 
 
 def _matrix(others: Floats, position: int, values: Floats, powers: Powers) -> Floats:
@@ -189,26 +190,25 @@ def _matrix(others: Floats, position: int, values: Floats, powers: Powers) -> Fl
 
 
 def _search(
-    others: Floats, names: list[str], outcome: Floats, values: Floats, groups: list[list[Powers]]
+    others: Floats, outcome: Floats, values: Floats, groups: list[list[Powers]]
 ) -> dict[Powers, float]:
     """Return each candidate's residual sum of squares, or infinity if it is not identified.
 
     One QR factorisation of every column shrinks the data to a few rows, which serve all of them.
     """
-    terms = sorted({term for group in groups for powers in group for term in _terms(powers)})
-    width = len(names) + len(terms) + 1
-    triangles = [
-        np.linalg.qr(np.array([*others[b].T, *_columns(values[b], terms), outcome[b]]).T, "r")
-        for b in blocks(len(outcome), min(width, 32))
-    ]
-    triangle = np.asarray(np.linalg.qr(np.vstack(triangles), "r"))
-    sizes, place = np.abs(triangle).max(axis=0), {term: i for i, term in enumerate(terms)}
-    rest = triangle[len(names) :, len(names) :]
+    terms_of = {powers: _terms(powers) for group in groups for powers in group}
+    terms, skip = sorted({term for own in terms_of.values() for term in own}), others.shape[1]
+
+    def part(rows: slice) -> Floats:
+        return np.array([*others[rows].T, *_columns(values[rows], terms), outcome[rows]]).T
+
+    reduced = triangle(part, len(outcome), skip + len(terms) + 1)[:, skip:]
+    sizes, place = np.abs(reduced).max(axis=0), {term: i for i, term in enumerate(terms)}
     squares: dict[Powers, float] = {}
     for group in groups:
-        picks = np.array([[*(place[term] for term in _terms(powers)), -1] for powers in group])
-        diagonal = np.abs(np.einsum("ijj->ij", np.linalg.qr(rest.T[picks].mT, "r")))
-        identified = (diagonal > 1e-9 * sizes[len(names) :][picks])[:, :-1].all(axis=1)
+        picks = np.array([[*map(place.get, terms_of[powers]), -1] for powers in group])
+        diagonal = np.abs(np.einsum("ijj->ij", np.linalg.qr(reduced[skip:].T[picks].mT, "r")))
+        identified = (diagonal > 1e-9 * sizes[picks])[:, :-1].all(axis=1)
         found = np.where(identified, diagonal[:, -1] ** 2, np.inf)
         squares.update(zip(group, found.tolist(), strict=True))
     return squares

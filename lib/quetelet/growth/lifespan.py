@@ -88,12 +88,7 @@ def seamless(
 
     def attempt(join: Join) -> tuple[Join, list[AgeTerm], list[Step], Solved]:
         if given is not None:
-            return (
-                join,
-                given,
-                [],
-                problem.solve(problem.matrix(given, join), problem.labels(given)),
-            )
+            return join, given, [], problem.solve(given, join)
         search = Search(problem, join, grid, min_t)
         for by in ["Intercept", *targets]:
             search.grow(by)
@@ -188,8 +183,7 @@ class SeamlessFit(Regression):
     def predict(self, new: pd.DataFrame) -> "pd.Series[float]":
         """Return the predicted outcome for each row of ``new``."""
         matrix, labels = self._encode(new)
-        fitted = self._fitted(matrix, labels)
-        values = fitted if self._problem.absolute else np.exp(fitted / 100)
+        values = self._in_unit(self._fitted(matrix, labels))
         return pd.Series(values, index=labels, name=self._design.response.name)
 
     def prediction_interval(self, new: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
@@ -207,9 +201,13 @@ class SeamlessFit(Regression):
             raise QueteletError(f"The model has no covariate {term!r}. {suggest(term, covariates)}")
         matrix, labels = self._along(term, ages)
         error = self._solved.fit.std_errors(matrix)
-        df = self.degrees_of_freedom
         return estimate_table(
-            matrix @ self._coef, error, labels, level=level, degrees_of_freedom=df
+            matrix @ self._coef,
+            error,
+            labels,
+            level=level,
+            degrees_of_freedom=self.degrees_of_freedom,
+            test=True,
         )
 
     def diagnostics(self) -> pd.DataFrame:
@@ -217,15 +215,16 @@ class SeamlessFit(Regression):
 
         The residual is the percentage error over the residual CV (the paper's equation 5).
         """
-        rows, fit = self.rows_used, self._solved.fit
-        residuals = fit.residuals[:rows]
-        fitted = self._problem.response - residuals * self._solved.scale
+        residuals = self._solved.residuals
         table = {
-            "fitted": fitted if self._problem.absolute else np.exp(fitted / 100),
-            "residual": residuals / fit.sigma,
-            "leverage": fit.leverage[:rows],
+            "fitted": self._in_unit(self._problem.response - residuals * self._solved.scale),
+            "residual": residuals / self.residual_cv,
+            "leverage": self._solved.leverage,
         }
         return pd.DataFrame(table, index=self._design.rows.index)
+
+    def _in_unit(self, fitted: Floats) -> Floats:
+        return fitted if self._problem.absolute else np.exp(fitted / 100)
 
     def _new_person_variance(self, fitted: Floats) -> Floats:
         scale = fitted / 100 if self._problem.absolute else np.ones_like(fitted)
@@ -245,8 +244,7 @@ class SeamlessFit(Regression):
         problem = f"outside the ages fitted, {first:g} to {last:g}"
         remedy = "Powers of age cannot be trusted beyond their data; leave those ages out."
         refuse_rows((ages < first) | (ages > last), labels, self.age, problem, remedy)
-        added = self._join.columns(self._terms, ages, covariates, self._problem.names)
-        return np.vstack([covariates.T, added.T])[self._kept].T
+        return self._join.matrix(self._terms, ages, covariates, self._problem.names)[:, self._kept]
 
     def _fitted(self, matrix: Floats, labels: "pd.Index[Any]") -> Floats:
         fitted = matrix @ self._coef

@@ -1,9 +1,11 @@
 """What fractional polynomials and the seamless model share: powers of a variable, and checks."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from quetelet.core.arrays import Floats
-from quetelet.core.basis import Basis
+from quetelet.core.arrays import Floats, blocks
+from quetelet.core.basis import Basis, refuse_extreme
 from quetelet.core.errors import QueteletError
 from quetelet.core.formula import Design
 from quetelet.core.least_squares import LeastSquares, least_squares
@@ -21,11 +23,9 @@ def power_name(name: str, power: float) -> str:
 
 def require_moderate(design: Design, outcome: Floats) -> None:
     """Refuse columns whose squares would overflow or vanish."""
-    names = [design.response.name, *design.encoder.names]
-    for name, column in zip(names, [outcome, *design.matrix.T], strict=True):
-        largest = np.abs(column).max()
-        if largest > 1e100 or 0 < largest < 1e-100:
-            raise QueteletError(f"{name} is outside 1e-100 to 1e100 in size. Change its unit.")
+    names = [str(design.response.name), *design.encoder.names]
+    sizes = np.append(np.abs(outcome).max(), np.abs(design.matrix).max(axis=0))
+    refuse_extreme(names, sizes, limit=1e100)
 
 
 def inexact_fit(basis: Basis, outcome: Floats) -> LeastSquares:
@@ -37,3 +37,12 @@ def inexact_fit(basis: Basis, outcome: Floats) -> LeastSquares:
             "outcome varies and was not computed from the predictors."
         )
     return fit
+
+
+def triangle(part: Callable[[slice], Floats], rows: int, width: int) -> Floats:
+    """Reduce a tall matrix to the few rows, R of its QR, that give the same least squares.
+
+    ``part`` makes a block of its rows, so that the whole is never held.
+    """
+    factors = [np.linalg.qr(part(block), "r") for block in blocks(rows, min(width, 32))]
+    return np.asarray(np.linalg.qr(np.vstack(factors), "r"))

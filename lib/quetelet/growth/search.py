@@ -1,7 +1,7 @@
 """Fitting a seamless model with given age terms, and Cole and Henry's search for those terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from quetelet.core.basis import orthogonal_basis
 from quetelet.core.errors import QueteletError
 from quetelet.core.least_squares import LeastSquares
 from quetelet.core.newton import maximise_stack
-from quetelet.growth.linear import inexact_fit
+from quetelet.growth.linear import inexact_fit, triangle
 from quetelet.growth.terms import AgeTerm, Join
 from quetelet.lognormal.methods import Stack
 from quetelet.lognormal.solver import gamma_kernel, objective
@@ -32,9 +32,14 @@ class Solved:
     scale: Floats
 
     @property
-    def t_ratios(self) -> Floats:
-        """Each coefficient over its standard error."""
-        return self.fit.coef / np.sqrt(np.diag(self.fit.covariance))
+    def residuals(self) -> Floats:
+        """Each person's residual."""
+        return self.fit.residuals
+
+    @property
+    def leverage(self) -> Floats:
+        """Each person's leverage."""
+        return self.fit.leverage
 
 
 @dataclass(frozen=True)
@@ -49,40 +54,63 @@ class Problem:
 
     def matrix(self, terms: Sequence[AgeTerm], join: Join) -> Floats:
         """Return the covariates followed by the age terms."""
-        added = join.columns(terms, self.ages, self.covariates, self.names)
-        return np.vstack([self.covariates.T, added.T]).T
+        return join.matrix(terms, self.ages, self.covariates, self.names)
 
     def labels(self, terms: Sequence[AgeTerm]) -> tuple[str, ...]:
         """Name the columns of ``matrix``."""
         return (*self.names, *(term.name for term in terms))
 
-    def solve(self, matrix: Floats, names: Sequence[str], smaller: Solved | None = None) -> Solved:
-        """Fit the model; an absolute one has weights 1 / fitted^2, iterated until they settle.
+    def reduced(self, terms: Sequence[AgeTerm], join: Join) -> tuple[Floats, Floats]:
+        """Return a matrix and a response that serve every model made of some of these terms.
+
+        An absolute model needs all its rows, since its weights change with its terms.
+        """
+        if self.absolute:
+            return self.matrix(terms, join), self.response
+
+        def part(rows: slice) -> Floats:
+            matrix = join.matrix(terms, self.ages[rows], self.covariates[rows], self.names)
+            return np.vstack([matrix.T, self.response[rows]]).T
+
+        # Making the terms has a cost for each block, which longer blocks spread.
+        table = triangle(part, len(self.ages), 16)
+        return table[:, :-1], table[:, -1]
+
+    def solve(self, terms: Sequence[AgeTerm], join: Join) -> Solved:
+        """Fit the model with these age terms."""
+        return self.fit(self.matrix(terms, join), self.response, self.labels(terms))
+
+    def fit(
+        self, matrix: Floats, response: Floats, names: Sequence[str], smaller: Solved | None = None
+    ) -> Solved:
+        """Fit all the rows, or the ``reduced`` ones."""
+        scale = np.ones(len(matrix))
+        if self.absolute:
+            scale = self.settled_scale(matrix, names, smaller)
+            matrix = matrix / scale[:, None]
+        fit = inexact_fit(orthogonal_basis(matrix, names), response / scale)
+        return Solved(replace(fit, degrees_of_freedom=len(self.ages) - len(names)), scale)
+
+    def settled_scale(
+        self, matrix: Floats, names: Sequence[str], smaller: Solved | None = None
+    ) -> Floats:
+        """Return 1% of an absolute model's fitted values, once weights of 1 / fitted^2 settle.
 
         Starting from the fit of a ``smaller`` model is quicker, but looks for no second solution.
         """
-        basis = orthogonal_basis(matrix, names)
-        if not self.absolute:
-            return Solved(inexact_fit(basis, self.response), np.ones(len(matrix)))
+        basis, outcomes = orthogonal_basis(matrix, names).matrix, self.response[None]
         if smaller is not None:
-            start = 100 * smaller.scale @ basis.matrix / len(matrix)
-            with np.errstate(all="ignore"):
-                deviance = objective(gamma_kernel, basis.matrix, self.response[None])
-                near = maximise_stack(deviance, start[None])
+            start = 100 * smaller.scale @ basis / len(basis)
+            near = maximise_stack(objective(gamma_kernel, basis, outcomes), start[None])
             if near.converged[0]:
-                return self.weighted(matrix, names, basis.matrix @ near.point[0] / 100)
-        fits = Stack(basis.matrix, self.response[None]).fit("wls")
+                return np.asarray(basis @ near.point[0] / 100)
+        fits = Stack(basis, outcomes).fit("wls")
         if not fits.converged[0]:
             raise QueteletError(
                 "The absolute model did not converge. Look for outcomes that are orders of "
                 "magnitude from the rest, or use model='proportional'."
             )
-        return self.weighted(matrix, names, fits.means(basis.matrix)[0] / 100)
-
-    def weighted(self, matrix: Floats, names: Sequence[str], scale: Floats) -> Solved:
-        """Fit the model with the weights 1 / scale^2 held fixed."""
-        basis = orthogonal_basis(matrix / scale[:, None], names)
-        return Solved(inexact_fit(basis, self.response / scale), scale)
+        return np.asarray(fits.means(basis)[0] / 100)
 
 
 class Search:
@@ -96,14 +124,16 @@ class Search:
         self.powers: list[float] = powers.tolist()
         self.terms: list[AgeTerm] = []
         self.steps: list[Step] = []
-        self._refit()
+        self.solved = problem.solve([], join)
 
     def grow(self, by: str) -> None:
         """Add terms to the coefficient of ``by`` until a round adds none."""
-        count = len(self.powers)
+        count, problem = len(self.powers), self.problem
         terms = [AgeTerm(p, part, by) for part in ("", "adult", "child") for p in self.powers]
-        problem = self.problem
-        columns = self.join.columns(terms, problem.ages, problem.covariates, problem.names)
+        self._pool = [*self.terms, *terms]
+        self._matrix, self._response = problem.reduced(self._pool, self.join)
+        self._refit()
+        columns = self._matrix[:, -len(terms) :]
         spans_knot = problem.ages.min() < self.join.knot < problem.ages.max()
         for round_ in range(MAX_ROUNDS):
             # The first power is chosen for childhood: its own adult term frees it from the rest.
@@ -115,20 +145,22 @@ class Search:
 
     def prune(self) -> None:
         """Drop, weakest first, the age terms that later ones have made unnecessary."""
-        if self.problem.absolute:
-            self._refit()  # thoroughly, as the fits on the way here took the short cut
+        # On all the rows and thoroughly, as the fits on the way here took short cuts.
+        self.solved = self.problem.solve(self.terms, self.join)
         while self.terms:
-            ratios = self.solved.t_ratios[-len(self.terms) :]
+            fit = self.solved.fit
+            ratios = (fit.coef / np.sqrt(np.diag(fit.covariance)))[-len(self.terms) :]
             weakest = int(np.abs(ratios).argmin())
             if abs(ratios[weakest]) > self.min_t:
                 return
             term = self.terms.pop(weakest)
-            self._refit()
+            self.solved = self.problem.solve(self.terms, self.join)
             self.steps.append(("dropped", term.name, ratios[weakest], self.solved.fit.sigma))
 
-    def _refit(self, smaller: Solved | None = None) -> None:
-        matrix = self.problem.matrix(self.terms, self.join)
-        self.solved = self.problem.solve(matrix, self.problem.labels(self.terms), smaller)
+    def _refit(self) -> None:
+        first, names = len(self.problem.names), self.problem.labels(self.terms)
+        used = [*range(first), *(first + self._pool.index(term) for term in self.terms)]
+        self.solved = self.problem.fit(self._matrix[:, used], self._response, names, self.solved)
 
     def _try(self, terms: list[AgeTerm], columns: Floats, partners: Floats | None = None) -> bool:
         """Add the candidate that leaves the least residual variation, if its t is large enough."""
@@ -137,7 +169,7 @@ class Search:
         if spare < 1:
             return False
         new, floor = self._unexplained(columns)
-        left = np.full(len(terms), fit.residuals @ fit.residuals)
+        left = np.full(len(terms), fit.squares)
         if partners is not None:
             beside = _unit_length(*self._unexplained(partners))
             left -= (fit.residuals @ beside) ** 2
@@ -146,13 +178,13 @@ class Search:
         left -= gains**2
         left[gains == 0] = np.inf
         # Beside a power for everyone, its adult and child terms tie. Rounding must not choose.
-        best = int((left <= left.min() + _TIED * (fit.residuals @ fit.residuals)).argmax())
+        best = int((left <= left.min() + _TIED * fit.squares).argmax())
         if gains[best] == 0:
             return False
         ratio = float(gains[best] / np.sqrt(max(left[best], 1e-300) / spare))
         if keep := abs(ratio) > self.min_t:
             self.terms.append(terms[best])
-            self._refit(self.solved)
+            self._refit()
         action = "added" if keep else "rejected"
         self.steps.append((action, terms[best].name, ratio, self.solved.fit.sigma))
         return keep

@@ -1,6 +1,5 @@
 """Pooled studies that disagree: finding them, and giving each a fixed or a random effect."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -10,16 +9,16 @@ import pandas as pd
 from scipy import special
 
 from quetelet.core import columns
-from quetelet.core.arrays import Floats, Integers, Mask
-from quetelet.core.basis import orthogonal_basis
+from quetelet.core.arrays import Floats, Integers
 from quetelet.core.errors import QueteletError, counted, suggest
+from quetelet.core.least_squares import normal_log_likelihood
 from quetelet.core.results import estimate_table
 from quetelet.core.threads import single_threaded
 from quetelet.growth.lifespan import SeamlessFit
-from quetelet.growth.linear import inexact_fit
 from quetelet.growth.people import finite_number
-from quetelet.growth.search import Solved
+from quetelet.growth.pooling import Pooled, StudySums
 
+# The weights of an absolute model are found with a column for each adjusted study.
 MAX_STUDIES = 1_000
 MAX_ROWS_TIMES_STUDIES = 50_000_000
 
@@ -41,7 +40,7 @@ def funnel(fit: SeamlessFit, *, limit: float = 3.0) -> pd.DataFrame:
         raise QueteletError("limit is a number of standard errors, and must be positive.")
     codes, labels = _studies(fit)
     size = np.bincount(codes)
-    mean = np.bincount(codes, fit._solved.fit.residuals[: fit.rows_used]) / size / fit.residual_cv
+    mean = np.bincount(codes, fit._solved.residuals) / size / fit.residual_cv
     z = mean * np.sqrt(size)
     table = {"size": size, "mean_residual": mean, "bias_percent": mean * fit.residual_cv, "z": z}
     return pd.DataFrame(table | {"outlying": np.abs(z) > limit}, index=labels)
@@ -57,15 +56,23 @@ class StudyFit(SeamlessFit):
     """
 
     study_sd: float
+    _solved: Pooled
     _labels: "pd.Index[Any]"
-    _effects: Floats
-    _effect_errors: Floats
+    _chosen: Integers
 
     def study_effects(self, level: float = 0.95) -> pd.DataFrame:
-        """Return how far each study lies above the model, in the coefficients' unit."""
-        df = self._solved.fit.degrees_of_freedom
+        """Return how far each study lies above the model, in the coefficients' unit.
+
+        Fixed effects have a p-value against zero. Random ones are predictions, and have none.
+        """
+        solved, chosen = self._solved, self._chosen
         return estimate_table(
-            self._effects, self._effect_errors, self._labels, level=level, degrees_of_freedom=df
+            solved.effects[chosen],
+            solved.effect_errors[chosen],
+            self._labels[chosen],
+            level=level,
+            degrees_of_freedom=solved.fit.degrees_of_freedom,
+            test=isinstance(self, AdjustedFit),
         )
 
     def _new_person_variance(self, fitted: Floats) -> Floats:
@@ -82,7 +89,7 @@ class AdjustedFit(StudyFit):
     not_estimable: tuple[str, ...]
 
     def _title(self) -> str:
-        return f"{super()._title()}, adjusted for {len(self._labels)} of the studies"
+        return f"{super()._title()}, adjusted for {len(self._chosen)} of the studies"
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         heading, table = super()._summary()
@@ -121,53 +128,57 @@ def adjust_for_studies(fit: SeamlessFit, studies: Sequence[Any] | None = None) -
     >>> adjust_for_studies(fit).not_estimable
     ('closed',)
     """
-    codes, labels, matrix = _pooled(fit)
+    sums, labels = _sums(fit)
     chosen = np.arange(len(labels)) if studies is None else _positions(studies, labels)
-    everyone = len(chosen) == len(labels)
-    kept = _varies_within(matrix, np.where(np.isin(codes, chosen), codes, len(labels)))
+    everyone, pooling = len(chosen) == len(labels), np.ones(len(labels))
+    pooling[chosen] = 0.0
+    kept = sums.estimable(pooling)
     lost = tuple(name for name, keep in zip(fit._names, kept, strict=True) if not keep)
     if confounded := [name for name in lost if name in fit.terms]:
         raise QueteletError(
             f"The age term {confounded[0]} cannot be told from the study effects: the studies "
             "cover too few ages each. Use fewer age terms, or random_study_effects."
         )
-    coding = np.eye(len(labels))[:, chosen]
-    if everyone:
-        coding = coding[:, :-1] - coding[:, -1:]
-    names = tuple(name for name in fit._names if name not in lost)
-    gained = coding.shape[1] - len(lost)
+    names = [name for name in fit._names if name not in lost]
+    free = chosen[:-1] if everyone else chosen
+    gained = len(free) - len(lost)
     if gained < 1:
         raise QueteletError(
             f"The model already separates these studies by {', '.join(lost)}, so there is nothing "
             "to adjust."
         )
-    extended = np.hstack([matrix[:, kept], coding[codes]])
-    effects = [f"study {label}" for label in labels[chosen[: coding.shape[1]]]]
-    solved = fit._problem.solve(extended, [*names, *effects])
+    spare = fit._solved.fit.degrees_of_freedom - gained
+    if spare < 1:
+        raise QueteletError(
+            f"Too few rows: {counted(fit.rows_used, 'row')} cannot give the model and an effect "
+            f"for each of {len(chosen):,} studies. Adjust fewer of them."
+        )
+    if fit._problem.absolute:
+        scale = _reweighted(fit, sums.matrix[:, kept], names, sums.codes, free)
+        sums = StudySums(sums.matrix, sums.response, scale, sums.codes)
+    solved = sums.solve(pooling, kept, names, spare)
 
     # Both sums of squares must use the same weights.
-    before = fit._problem.weighted(matrix, fit._names, solved.scale).fit.residuals
-    after = solved.fit
-    ratio = max(before @ before - after.residuals @ after.residuals, 0) / gained / after.sigma**2
-    shared = _shared(fit, solved, kept, coding[chosen], labels[chosen])
-    variance = np.var(shared["_effects"], ddof=1) if everyone else 0.0
+    before = sums.solve(np.ones(len(labels)), fit._kept, fit._names, spare + gained).fit.squares
+    ratio = max(before - solved.fit.squares, 0) / gained / solved.fit.sigma**2
     # The estimates scatter more than the true effects do, by their own sampling error.
-    noise = np.sum(shared["_effect_errors"] ** 2) / max(len(chosen) - 1, 1)
+    excess = np.sum(solved.effects**2 - solved.effect_errors**2) / (len(labels) - 1)
+    likelihood = float(normal_log_likelihood(solved.fit.squares, fit.rows_used))
     return AdjustedFit(
-        **shared,
-        log_likelihood=None if fit._problem.absolute else after.log_likelihood,
-        degrees_of_freedom=after.degrees_of_freedom,
-        study_sd=float(np.sqrt(max(variance - noise, 0.0))),
-        f_statistic=float(ratio),
-        f_degrees_of_freedom=(gained, after.degrees_of_freedom),
-        p_value=float(special.fdtrc(gained, after.degrees_of_freedom, ratio)),
+        **_refitted(fit, solved, labels, chosen),
+        log_likelihood=None if fit._problem.absolute else likelihood,
+        degrees_of_freedom=spare,
+        study_sd=float(np.sqrt(max(excess, 0.0))) if everyone else 0.0,
+        f_statistic=ratio,
+        f_degrees_of_freedom=(gained, spare),
+        p_value=float(special.fdtrc(gained, spare, ratio)),
         not_estimable=lost,
     )
 
 
 @single_threaded
 def random_study_effects(fit: SeamlessFit) -> RandomEffectsFit:
-    """Refit with a normally distributed effect for each study, by REML in statsmodels.
+    """Refit with a normally distributed effect for each study, by REML.
 
     Unlike fixed effects, these leave technique estimable, with an interval that counts studies and
     not people; in return they assume that a study's bias is unrelated to its covariates. Intervals
@@ -180,46 +191,23 @@ def random_study_effects(fit: SeamlessFit) -> RandomEffectsFit:
     >>> bool(random_study_effects(fit).std_error["closed"] > 2 * fit.std_error["closed"])
     True
     """
-    codes, labels, matrix = _pooled(fit)
-    count, scale = len(labels), fit._solved.scale
-    spare = count - 1 - int((~_varies_within(matrix, codes)).sum())
-    if spare < 2 or fit.rows_used <= count + matrix.shape[1]:
+    sums, labels = _sums(fit)
+    count, within = len(labels), fit._solved.fit.degrees_of_freedom
+    spare = count - 1 - int((~sums.estimable(np.zeros(count))).sum())
+    if spare < 2 or within <= count:
         raise QueteletError(
             f"{counted(count, 'level')} of {fit.study} among {counted(fit.rows_used, 'row')} "
             "cannot give both a spread between studies and one within them. Use more studies, "
             "each with several people."
         )
-    # Henderson's equations: least squares, with a made-up row that pulls each effect towards zero.
-    pull = np.eye(count) / _study_to_residual_sd(fit._solved, codes)
-    rows = np.hstack([matrix, np.eye(count)[codes]]) / scale[:, None]
-    extended = np.vstack([rows, np.hstack([np.zeros((count, matrix.shape[1])), pull])])
-    basis = orthogonal_basis(extended, [*fit._names, *(f"study {label}" for label in labels)])
-    found = inexact_fit(basis, np.append(fit._problem.response / scale, np.zeros(count)))
+    ratio = sums.variance_ratio()
+    solved = sums.solve(1 / (1 + ratio * sums.sizes), fit._kept, fit._names, within)
     return RandomEffectsFit(
-        **_shared(fit, Solved(found, scale), fit._kept, np.eye(count), labels),
+        **_refitted(fit, solved, labels, np.arange(count)),
         log_likelihood=None,
         degrees_of_freedom=spare,
-        study_sd=float(found.sigma / pull[0, 0]),
+        study_sd=solved.fit.sigma * ratio**0.5,
     )
-
-
-def _study_to_residual_sd(solved: Solved, codes: Integers) -> float:
-    from statsmodels.regression.mixed_linear_model import MixedLM  # slow to import
-    from statsmodels.tools.sm_exceptions import ConvergenceWarning
-
-    # Residuals have the same REML likelihood as the outcome, and are well scaled.
-    typical = float(np.median(solved.scale))
-    outcome, loading = solved.fit.residuals / solved.fit.sigma, typical / solved.scale[:, None]
-    mixed = MixedLM(outcome, solved.fit.basis.matrix, codes, exog_re=loading)
-    with warnings.catch_warnings():
-        # It warns when the variance is near zero, which is a proper answer here.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", ".*random effects covariance.* singular", UserWarning)
-        # Its default, gradient-based search can break down when the variance is near zero.
-        found = mixed.fit(method="nm", maxiter=200)
-    if not found.converged:
-        raise QueteletError("The random-effects fit did not converge. Use adjust_for_studies.")
-    return typical * float(np.sqrt(max(found.cov_re_unscaled[0, 0], 1e-12)))
 
 
 def _studies(fit: SeamlessFit) -> tuple[Integers, "pd.Index[Any]"]:
@@ -229,20 +217,17 @@ def _studies(fit: SeamlessFit) -> tuple[Integers, "pd.Index[Any]"]:
     return np.asarray(levels.codes, dtype=np.intp), levels.categories.rename(fit.study)
 
 
-def _pooled(fit: SeamlessFit) -> tuple[Integers, "pd.Index[Any]", Floats]:
-    """Return the studies and the model matrix of a fit that is ready to take study effects."""
+def _sums(fit: SeamlessFit) -> tuple[StudySums, "pd.Index[Any]"]:
+    """Return the sums and the studies of a fit that is ready to take study effects."""
     codes, labels = _studies(fit)
     if isinstance(fit, StudyFit):
         raise QueteletError(
             "This fit already has study effects. Start from the result of seamless."
         )
-    if not 2 <= len(labels) <= MAX_STUDIES or len(labels) * len(codes) > MAX_ROWS_TIMES_STUDIES:
-        raise QueteletError(
-            f"{fit.study} has {counted(len(labels), 'level')} in {counted(len(codes), 'row')}. "
-            f"Study effects need from 2 to {MAX_STUDIES:,} studies, and rows times studies of at "
-            f"most {MAX_ROWS_TIMES_STUDIES:,}."
-        )
-    return codes, labels, fit._problem.matrix(fit._terms, fit._join)
+    if len(labels) < 2:
+        raise QueteletError(f"{fit.study} has one level, and study effects need at least two.")
+    matrix = fit._problem.matrix(fit._terms, fit._join)
+    return StudySums(matrix, fit._problem.response, fit._solved.scale, codes), labels
 
 
 def _positions(studies: Sequence[Any], labels: "pd.Index[Any]") -> Integers:
@@ -258,28 +243,31 @@ def _positions(studies: Sequence[Any], labels: "pd.Index[Any]") -> Integers:
     return np.array([labels.get_loc(name) for name in dict.fromkeys(wanted)], dtype=np.intp)
 
 
-def _varies_within(matrix: Floats, groups: Integers) -> Mask:
-    """Tell which columns add something to the groups and the earlier columns. The first is kept."""
-    sizes, matrix = np.maximum(np.bincount(groups), 1), matrix - matrix[0]
-    within = np.array([c - (np.bincount(groups, c) / sizes)[groups] for c in matrix.T]).T
-    kept: Mask = np.abs(np.diag(np.linalg.qr(within, "r"))) > 1e-9 * np.linalg.norm(matrix, axis=0)
-    kept[0] = True
-    return kept
+def _reweighted(
+    fit: SeamlessFit, matrix: Floats, names: list[str], codes: Integers, free: Integers
+) -> Floats:
+    """Return the scale of an absolute model in which the ``free`` studies have their own level."""
+    if len(free) > MAX_STUDIES or len(free) * len(codes) > MAX_ROWS_TIMES_STUDIES:
+        raise QueteletError(
+            f"An absolute model takes fixed effects for up to {MAX_STUDIES:,} studies, and rows "
+            f"times studies of at most {MAX_ROWS_TIMES_STUDIES:,}. Use random_study_effects, or "
+            "model='proportional'."
+        )
+    extended = np.hstack([matrix, codes[:, None] == free])
+    return fit._problem.settled_scale(extended, [*names, *[f"a level of {fit.study}"] * len(free)])
 
 
-def _shared(
-    fit: SeamlessFit, solved: Solved, kept: Mask, coding: Floats, labels: "pd.Index[Any]"
+def _refitted(
+    fit: SeamlessFit, solved: Pooled, labels: "pd.Index[Any]", chosen: Integers
 ) -> dict[str, Any]:
-    """Return the fields of any StudyFit. ``coding`` turns the last coefficients into effects."""
-    width, covariance = int(kept.sum()), solved.fit.covariance
+    """Return the fields of any StudyFit."""
     own = {"log_likelihood", "degrees_of_freedom"}
     return {f.name: getattr(fit, f.name) for f in fields(SeamlessFit) if f.name not in own} | {
-        "_names": tuple(name for name, keep in zip(fit._names, kept, strict=True) if keep),
-        "_coef": solved.fit.coef[:width],
-        "_covariance": covariance[:width, :width],
-        "_kept": kept,
+        "_names": tuple(name for name, keep in zip(fit._names, solved.kept, strict=True) if keep),
+        "_coef": solved.fit.coef,
+        "_covariance": solved.fit.covariance,
+        "_kept": solved.kept,
         "_solved": solved,
         "_labels": labels,
-        "_effects": coding @ solved.fit.coef[width:],
-        "_effect_errors": np.sqrt(np.diag(coding @ covariance[width:, width:] @ coding.T)),
+        "_chosen": chosen,
     }

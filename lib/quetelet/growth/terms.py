@@ -58,20 +58,21 @@ class Join:
     knot: float
     offset: float
 
-    def shape(self, term: AgeTerm, ages: Floats) -> Floats:
-        """Return f(age), or f(age) - f(knot) in the term's part of life and zero in the other."""
-        if not term.part:
-            return power_of(ages + self.offset, term.power)
-        held = (np.maximum if term.part == "adult" else np.minimum)(ages, self.knot)
-        shapes = power_of(np.append(held, self.knot) + self.offset, term.power)
-        centred: Floats = shapes[:-1] - shapes[-1]
-        return centred
-
-    def columns(
+    def matrix(
         self, terms: Sequence[AgeTerm], ages: Floats, covariates: Floats, names: Sequence[str]
     ) -> Floats:
-        """Return a column for each term."""
-        made = np.empty((len(terms), len(ages)))
-        for column, term in zip(made, terms, strict=True):
-            column[:] = self.shape(term, ages) * covariates[:, names.index(term.by)]
+        """Return the covariates, followed by a column for each term.
+
+        A term is f(age), or else f(age) - f(knot) in its part of life and zero in the other.
+        """
+        made = np.empty((len(names) + len(terms), len(ages)))
+        made[: len(names)] = covariates.T
+        added, shifted = made[len(names) :], np.append(ages, self.knot) + self.offset
+        inside = {"adult": ages > self.knot, "child": ages < self.knot}
+        for power in {term.power for term in terms}:
+            shape = power_of(shifted, power)
+            for column, term in zip(added, terms, strict=True):
+                if term.power == power:
+                    own = (shape[:-1] - shape[-1]) * inside[term.part] if term.part else shape[:-1]
+                    np.multiply(own, made[names.index(term.by)], out=column)
         return made.T
