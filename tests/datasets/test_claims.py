@@ -47,8 +47,9 @@ def test_files_as_people_save_them(tables, expected, tmp_path, monkeypatch, limi
         text = table.to_csv(index=False, sep=separator, date_format=dates, decimal=",")
         header, first, rest = text.split("\n", 2)
         blank = separator * (table.shape[1] - 1)
-        lines = ["Extract of 2 January", "", header, first, "", blank, rest, header, ""]
-        (folder / file).write_text("\n".join(lines), encoding="utf-8-sig", newline="\r\n")
+        lines = ["Extract of 2 January", "", header, first, "", "  ", blank, rest, header, " "]
+        # The rest of the rows keep their own line ends, as in files joined end to end.
+        (folder / file).write_text("\r\n".join(lines), encoding="utf-8-sig", newline="")
     assert_same(q.datasets.read_claims(folder), expected)
 
 

@@ -34,9 +34,9 @@ class Cleaner:
             raise self._error(column, int(found["n"][0]), problem, found["place"][0])
 
     def distinct(self, columns: Sequence[str], **summaries: Column) -> pd.DataFrame:
-        """Return each combination of values, with its number of rows as ``n``."""
+        """Return each combination of values, in order, with its number of rows as ``n``."""
         groups = self.table.group_by(list(columns)).aggregate(n=self.table.count(), **summaries)
-        found = self.engine.fetch(groups.limit(MAX_DISTINCT + 1))
+        found = self.engine.fetch(groups.limit(MAX_DISTINCT + 1), columns)
         if len(found) > MAX_DISTINCT:
             raise QueteletError(
                 f"{self.name}.{columns[-1]} has more than {MAX_DISTINCT:,} different values. "

@@ -89,20 +89,20 @@ class Cohort(Printable):
     @cached_property
     def table(self) -> Table:
         """The cohort as an Ibis table of person, index_date, site, bmi, sex, race, predictors."""
-        packed = self._packed
-        described = [
-            name for name in (*KEY, "site", "bmi", "sex", "race") if name in packed.columns
-        ]
-        predictors = Flags(self.definition).unpack(packed)
-        return packed.select(*described, *(column.name(n) for n, column in predictors.items()))
+        columns = self._columns(self._packed)
+        return self._packed.select(*(column.name(name) for name, column in columns.items()))
 
     def to_pandas(self) -> pd.DataFrame:
         """Fetch the cohort, indexed and sorted by person. Flags are boolean."""
-        rows = self.engine.fetch(self.table, KEY).set_index("person")
-        levels = {"sex": ["female", "male"], "race": list(RACES)}
-        for name, found in levels.items():
-            rows[name] = rows[name].astype("category").cat.set_categories(found)
-        return rows
+        # Packed rows are a tenth as wide, so they are the ones to fetch and sort.
+        packed = self.engine.fetch(self._packed, KEY)
+        for name, levels in {"sex": ["female", "male"], "race": list(RACES)}.items():
+            packed[name] = packed[name].astype("category").cat.set_categories(levels)
+        return pd.DataFrame(self._columns(packed), copy=False).set_index("person")
+
+    def _columns(self, packed: Table) -> dict[str, Column]:
+        described = [n for n in (*KEY, "site", "bmi", "sex", "race") if n in packed.columns]
+        return {name: packed[name] for name in described} | Flags(self.definition).unpack(packed)
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         size = counted(int(self._attrition["remaining"].iloc[-1]), "row")

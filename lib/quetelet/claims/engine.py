@@ -15,8 +15,8 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from quetelet.claims.extras import optional
 from quetelet.core.errors import QueteletError, suggest
+from quetelet.core.extras import optional
 from quetelet.core.files import header_key
 
 ibis = optional("ibis")
@@ -37,6 +37,14 @@ def _bit_or(word: int) -> int:
 
 # Both engines have this aggregate, but Ibis only compiles its own for DuckDB.
 bit_or = ibis.udf.agg.builtin(_bit_or, name="bit_or")
+
+
+def _trim(text: str) -> str:
+    raise NotImplementedError
+
+
+# Ibis's own strip names six characters to remove, which is several times slower.
+trim = ibis.udf.scalar.builtin(_trim, name="trim")
 
 
 class Engine:
@@ -135,7 +143,7 @@ class Engine:
                 rows = self.connection.raw_sql(self.connection.compile(table)).toArrow()
             else:
                 rows = self.connection.to_pyarrow(table)
-        if order:  # here a flag takes one bit, so this is the cheapest place to sort
+        if order:
             rows = rows.sort_by([(name, "ascending") for name in order])
         frame: pd.DataFrame = rows.to_pandas(date_as_object=False)
         return frame
@@ -152,16 +160,14 @@ def reading(source: object) -> Iterator[None]:
         raise QueteletError(f"Cannot read {source}. {cause}") from None
 
 
-def total(terms: Sequence[Column]) -> Column:
-    """Add expressions in pairs, since a chain of hundreds would overflow the compiler's stack."""
-    half = len(terms) // 2
-    return total(terms[:half]) + total(terms[half:]) if half else terms[0]
-
-
-def weighted_sum(intercept: float, terms: Sequence[tuple[float, Column]]) -> Column:
-    """Return the intercept plus each weight times its column, in double precision."""
-    products = [column.cast("float64") * float(weight) for weight, column in terms]
-    return total([*products, ibis.literal(repr(float(intercept))).cast("float64")])
+def weighted_sum(terms: Sequence[tuple[float, Column]]) -> Column:
+    """Add up each weight times its column, in double precision, in Ibis or in pandas."""
+    # Adding in pairs keeps a sum of hundreds from overflowing the compiler's stack.
+    if half := len(terms) // 2:
+        return weighted_sum(terms[:half]) + weighted_sum(terms[half:])
+    weight, column = terms[0]
+    convert = column.astype if isinstance(column, pd.Series) else column.cast
+    return convert("float64") * float(weight)
 
 
 def _home(table: Table) -> Any:

@@ -9,11 +9,11 @@ import pandas as pd
 
 from quetelet.claims import paths
 from quetelet.claims.definition import Definition
-from quetelet.claims.extras import optional
 from quetelet.claims.phenotype import candidate_names, measured_rows
 from quetelet.core import columns
 from quetelet.core.arrays import Floats, Integers, Mask
 from quetelet.core.errors import QueteletError, random_generator, require_count, require_number
+from quetelet.core.extras import optional
 from quetelet.core.results import estimate_table
 from quetelet.validation import auc, compare_auc
 from quetelet.validation.logistic import cumulants, log_likelihood

@@ -144,10 +144,11 @@ class Phenotype(Printable):
         known, table = cohort.definition.predictors, cohort.table
         for term in (term for term, _ in self._coef[1:] if term not in known):
             raise QueteletError(f"The cohort has no predictor {term!r}. {suggest(term, known)}")
-        bmi = weighted_sum(self._coef[0][1], [(b, table[term]) for term, b in self._coef[1:]])
+        everyone = (self._coef[0][1], table["age"] >= 0)
+        bmi = weighted_sum([everyone, *((b, table[term]) for term, b in self._coef[1:])])
         # The sum is computed once: without distinct, each probability would repeat it.
         table = table.select("person", "index_date", predicted_bmi=bmi).distinct()
-        odds = {c: weighted_sum(-a, [(-s, table.predicted_bmi)]) for c, a, s in self._calibration}
+        odds = {c: table.predicted_bmi * -s - a for c, a, s in self._calibration}
         return table.mutate(**{_risk_name(c): 1 / (1 + x.exp()) for c, x in odds.items()})
 
     def evaluate(

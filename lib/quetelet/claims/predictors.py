@@ -76,28 +76,27 @@ class Flags:
             parts.append(_use_of_care(claims, dated, key, self.definition))
         for part in parts:
             added = [name for name in part.columns if name not in key]
-            entrants = entrants.left_join(part, key).select(*entrants.columns, *added)
-            entrants = entrants.fill_null(dict.fromkeys(added, 0))
+            joined = entrants.left_join(part, key)
+            filled = {name: joined[name].fill_null(0).cast(part[name].type()) for name in added}
+            entrants = joined.select(*entrants.columns, **filled)
         return entrants
 
     def unpack(self, packed: Table) -> dict[str, Column]:
-        """Return each of the definition's predictors as an expression."""
+        """Return each of the definition's predictors, from an Ibis table or a data frame."""
         definition, age = self.definition, packed["age"]
         found = {"age": age, "female": packed["sex"] == "female"}
         found |= {name: packed["race"] == race for name, race in RACE_FLAGS.items()}
         found |= {name: self.has(packed, name) for name in definition.codes.named("predictor")}
         if definition.use_of_care:
-            found |= {name: packed[name].cast("int32") for name in USE_OF_CARE.values()}
+            found |= {name: packed[name] for name in USE_OF_CARE.values()}
         plain = {"female": found["female"], "age_65_to_74": age.between(65, 74)}
-        plain |= {"age_75_plus": age >= 75}
+        plain |= {"age_75_plus": age >= 75, "intercept": age >= 0}
         for score in definition.scores:
-            weights = dict(score.weights)
-            intercept = weights.pop("intercept", 0.0)
             terms = [
                 (weight, plain[t] if t in plain else self.has(packed, f"{score.name}:{t}"))
-                for t, weight in weights.items()
+                for t, weight in score.weights
             ]
-            found[score.name] = weighted_sum(intercept, terms)
+            found[score.name] = weighted_sum(terms)
         return found
 
     def _coded(

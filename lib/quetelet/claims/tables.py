@@ -124,22 +124,25 @@ class Claims(Printable):
             people.recode("race", spellings.race, remedy)
         else:
             people.table = people.table.mutate(race=ibis.null("string"))
-        _require_rows(people.complete(["person"]), "people")
+        rows = people.complete(["person"])
+        _require_rows(rows, "people")
         table = people.table
         site = ["site"] if "site" in table.columns else []
         table = table.select(
             "person", "birth_date", "sex", *site, race=table.race.fill_null("Missing")
         )
-        table = table.distinct().cache()
-        repeats = table.group_by("person").aggregate(n=table.count())
-        twice = repeats.person.min(where=repeats.n > 1).cast("string")
-        found = self.engine.fetch(repeats.aggregate(people=repeats.count(), twice=twice))
-        if pd.notna(found["twice"][0]):
-            raise QueteletError(
-                f"people has rows that disagree about person {found['twice'][0]}. Keep one row "
-                "for each person; someone seen at two sites must be given to one."
-            )
-        self.rows["people"] = int(found["people"][0])
+        table = table.cache()
+        people_count = self.engine.count(table.select("person").distinct())
+        if people_count < rows:
+            table = table.distinct().cache()
+            repeats = table.group_by("person").aggregate(n=table.count())
+            twice = self.engine.fetch(repeats.filter(repeats.n > 1).order_by("person").limit(1))
+            if len(twice):
+                raise QueteletError(
+                    f"people has rows that disagree about person {twice['person'][0]}. Keep one "
+                    "row for each person; someone seen at two sites must be given to one."
+                )
+        self.rows["people"] = people_count
         return table
 
     def _spans(self, spans: Cleaner, needed: list[str]) -> Table:
@@ -182,7 +185,7 @@ class Claims(Printable):
         _refuse_damaged(
             vocabulary["code"][vocabulary["system"].map(systems) == "ICD-9-CM"].tolist()
         )
-        return events.finished(), vocabulary.sort_values(["system", "code"], ignore_index=True)
+        return events.finished(), vocabulary
 
     def _bmi(self, source: Any) -> Table:
         measured = self._open(source, "bmi")

@@ -1,9 +1,11 @@
 """Telling the user how to install an optional part of the library."""
 
+import importlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
+from typing import Any
 
 from quetelet.core.errors import QueteletError
 
@@ -18,6 +20,12 @@ def needs_extra(extra: str) -> Iterator[None]:
             f"This needs the '{extra}' extra ({error.name} is not installed). "
             f"Run: {_install_command(extra)}"
         ) from None
+
+
+def optional(module: str, extra: str = "claims") -> Any:
+    """Import a module that only one of the package's extras installs."""
+    with needs_extra(extra):
+        return importlib.import_module(module)
 
 
 def _install_command(extra: str) -> str:

@@ -4,18 +4,20 @@ import csv
 import glob
 import gzip
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from quetelet.claims import omop
-from quetelet.claims.engine import LINE, Engine, ibis, reading
+from quetelet.claims.engine import LINE, Engine, ibis, reading, trim
 from quetelet.claims.tables import COLUMNS, OPTIONAL_COLUMNS, Claims
 from quetelet.core.errors import QueteletError
 from quetelet.core.files import find_header, read_table
 
 # Larger files are read by the engine, and never held in Python's memory.
 SMALL_FILE_BYTES = 2_000_000
+_CHUNK = 2**18
 _SUFFIXES = (".parquet", ".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", "")
 _TABLES = ("people", "enrolment", "events", "bmi", "visits")
 
@@ -122,21 +124,15 @@ def _large_csv(
     engine: Engine, path: Path, name: str, spellings: Mapping[str, Sequence[str]]
 ) -> Any:
     """Copy the wanted columns, as text, to a private Parquet file that is quick to scan again."""
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(
-            path, "rt", encoding="utf-8-sig"
-        ) as file:
-            start = file.read(200_000)
-    except (OSError, EOFError, UnicodeDecodeError) as error:
-        raise QueteletError(f"Cannot read {path} as UTF-8 text: {error}") from None
+    tidy, copy = engine.scratch / f"{name}.csv", engine.scratch / f"{name}.parquet"
+    start = _tidy_lines(path, tidy)
     names = {column: [column, *others] for column, others in spellings.items()}
     line, separator, positions = find_header(start, names, OPTIONAL_COLUMNS, path.name)
     header = next(csv.reader([start.split("\n")[line - 1]], delimiter=separator))
     reader = Engine() if engine.is_spark else engine
-    copy = engine.scratch / f"{name}.parquet"
     with reading(path):
         cells = reader.connection.read_csv(
-            glob.escape(str(path.resolve())),
+            glob.escape(str(tidy)),
             columns={f"c{i}": "VARCHAR" for i in range(len(header))},
             header=False,
             skip=line,
@@ -144,10 +140,28 @@ def _large_csv(
             quote='"',
             escape='"',
         )
-        rows = cells.select(**{n: cells[f"c{i}"].strip().nullif("") for n, i in positions.items()})
+        rows = cells.select(**{n: trim(cells[f"c{i}"]).nullif("") for n, i in positions.items()})
         rows = rows.filter(ibis.coalesce(*(rows[n] for n in positions)).notnull())
         # Files joined end to end repeat their header.
         first, place = next(iter(positions.items()))
         again = reader.upload({first: [header[place].strip()]})
         rows.anti_join(again, first).to_parquet(copy)
+    tidy.unlink()
     return _parquet(engine, copy)
+
+
+def _tidy_lines(path: Path, tidy: Path) -> str:
+    """Copy text with one kind of line end and no lines of spaces, as DuckDB needs it.
+
+    Return its start, in which to look for the header.
+    """
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as source, tidy.open("wb") as target:
+            start = lines = source.read(_CHUNK) + source.readline()
+            while lines:
+                target.write(re.sub(rb"\n[ \t]+(?=\n|\Z)", b"\n", b"\n" + lines.encode())[1:])
+                lines = source.read(_CHUNK) + source.readline()
+    except (OSError, EOFError, UnicodeDecodeError) as error:
+        raise QueteletError(f"Cannot read {path} as UTF-8 text: {error}") from None
+    return start
