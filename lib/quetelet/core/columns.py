@@ -1,5 +1,6 @@
 """Checks that turn a user's columns into values that an estimator can trust."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,7 @@ from quetelet.core.arrays import Floats
 from quetelet.core.errors import QueteletError, counted, refuse_rows, suggest, warn_rows_dropped
 
 # A number as people type it, with any decimal mark, or a bound such as "<0.1".
-_LOOKS_NUMERIC = r"\s*[<>≤≥]?\s*[-+−]?[.,]?[0-9][0-9.,' ]*(?:[eE][-+]?[0-9]+)?\s*%?\s*"
+_LOOKS_NUMERIC = re.compile(r"\s*[<>≤≥]?\s*[-+−]?[.,]?[0-9][0-9.,' ]*(?:[eE][-+]?[0-9]+)?\s*%?\s*")
 
 
 def names_in(data: pd.DataFrame) -> list[str]:
@@ -95,6 +96,8 @@ def as_frame(**columns: Any) -> pd.DataFrame:
 
 def holds_numbers(column: "pd.Series[Any]") -> bool:
     """Tell whether a column is stored as real numbers or booleans."""
+    if column.dtype.kind in "biuf":
+        return True
     if column.dtype == object:
         kind = types.infer_dtype(column, skipna=True)
         return kind in {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
@@ -106,10 +109,15 @@ def numbers(column: "pd.Series[Any]", *, allow_infinite: bool = False) -> Floats
     """Return a column as floats. Text, dates and (by default) infinities are refused."""
     if not holds_numbers(column):
         _refuse_text(column, "")
-    values: Floats = column.to_numpy(dtype=np.float64, na_value=np.nan)
-    if not allow_infinite:
+    native = isinstance(column.dtype, np.dtype) and column.dtype != object
+    values: Floats = (
+        np.asarray(column.values, np.float64)
+        if native
+        else column.to_numpy(dtype=np.float64, na_value=np.nan)
+    )
+    if not allow_infinite and (infinite := np.isinf(values)).any():
         remedy = "Correct or exclude those rows."
-        refuse_rows(np.isinf(values), column.index, str(column.name), "at infinity", remedy)
+        refuse_rows(infinite, column.index, str(column.name), "at infinity", remedy)
     return values
 
 
@@ -137,30 +145,36 @@ def _refuse_text(column: "pd.Series[Any]", alternative: str) -> None:
     )
 
 
-def categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def categorical(column: "pd.Series[Any]") -> pd.Categorical:
     """Return a column as a categorical of the levels that occur, keeping any declared order."""
-    levels = column.astype("category")
-    codes, labels = levels.cat.codes.to_numpy(), levels.cat.categories
-    if blank := [i for i, text in enumerate(labels) if isinstance(text, str) and not text.strip()]:
+    values = column.array
+    levels = values if isinstance(values, pd.Categorical) else pd.Categorical(column)
+    codes, labels = levels.codes, levels.categories
+    texts = enumerate(labels.tolist())
+    if blank := [i for i, text in texts if isinstance(text, str) and not text.strip()]:
         remedy = "Mark them as missing, or give that category a name."
         refuse_rows(np.isin(codes, blank), column.index, str(column.name), "of blank text", remedy)
     used = np.bincount(codes + 1, minlength=len(labels) + 1)[1:] > 0
-    return levels if used.all() else levels.cat.set_categories(labels[used])
+    return levels if used.all() else levels.set_categories(labels[used])
 
 
-def predictor(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Return `categorical` under the column's own index and name."""
+    return pd.Series(categorical(column), index=column.index, name=column.name, copy=False)
+
+
+def predictor(column: "pd.Series[Any]") -> Floats | pd.Categorical:
     """Return a column as floats or as categories, whichever it is.
 
     One stray word turns a column of numbers into text, which would then be fitted with a
     coefficient for each distinct value. Text that is mostly numbers is therefore refused.
     """
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return categories(column)
+        return categorical(column)
     if holds_numbers(column) or column.dtype.kind in "mMc":
-        return pd.Series(numbers(column), index=column.index, name=column.name, copy=False)
-    levels = categories(column)
-    labels = pd.Series(levels.cat.categories.astype(str))
-    numeric = labels.str.fullmatch(_LOOKS_NUMERIC).to_numpy(dtype=bool)
-    if numeric.mean() >= 0.5 or numeric[levels.cat.codes.to_numpy()].mean() >= 0.5:
+        return numbers(column)
+    levels = categorical(column)
+    numeric = np.array([bool(_LOOKS_NUMERIC.fullmatch(str(x))) for x in levels.categories.tolist()])
+    if numeric.any() and max(numeric.mean(), numeric[levels.codes].mean()) >= 0.5:
         _refuse_text(column, f"; or, if these are categories, write C({column.name})")
     return levels

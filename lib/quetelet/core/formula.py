@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -18,6 +18,7 @@ from formulaic.utils.variables import Variable, get_required_variables
 from quetelet.core import columns
 from quetelet.core.arrays import Floats
 from quetelet.core.errors import QueteletError, counted, refuse_rows
+from quetelet.core.terms import Levels, PlainTerms, plain_terms
 
 MAX_COEFFICIENTS = 2_000
 
@@ -34,7 +35,8 @@ class Encoder:
     """
 
     spec: ModelSpec
-    levels: Mapping[str, "pd.Index[Any] | None"]
+    levels: Levels
+    plain: PlainTerms | None = None
 
     @property
     def names(self) -> list[str]:
@@ -56,7 +58,9 @@ class Encoder:
             name: columns.numbers(rows[name]) if levels is None else known(rows[name], levels)
             for name, levels in self.levels.items()
         }
-        return _evaluate(self.spec, typed, rows.index)[0], rows
+        if self.plain is None:
+            return _evaluate(self.spec, typed, rows.index)[0], rows
+        return _look_up(self.plain, typed, rows.index), rows
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class Design:
 
 def known(column: "pd.Series[Any]", levels: "pd.Index[Any]") -> pd.Categorical:
     """Code a column by ``levels``, refusing any category that the fit did not see."""
-    seen = columns.categories(column).cat
+    seen = columns.categorical(column)
     codes = levels.astype(object).get_indexer(seen.categories.astype(object))[seen.codes]
     listed = ", ".join(map(str, levels[:12]))
     problem = "in a category that the fit did not see"
@@ -102,30 +106,33 @@ def build_design(formula: str, data: pd.DataFrame, *, also: Iterable[str] = ()) 
         raise QueteletError(f"The outcome {left!r} is not one column. Write I({left}) for a sum.")
     factor = outcome[0].factors[0]
     reserved = [*_variables(outcome, data), *also]
-    predictors = _parse(right, tuple(name for name in present if name not in reserved))
+    available = tuple(name for name in present if name not in reserved)
+    predictors = _parse(right, available)
     variables = _variables(predictors, data)
     if factor.expr in variables:
         raise QueteletError(f"{factor.expr} is on both sides of the formula; remove one.")
     rows = columns.complete_rows(columns.select(data, [*reserved, *variables]))
 
     typed = {
-        name: columns.categories(rows[name]) if as_category else columns.predictor(rows[name])
+        name: columns.categorical(rows[name]) if as_category else columns.predictor(rows[name])
         for name, as_category in variables.items()
     }
     levels = {
-        name: column.cat.categories if column.dtype == "category" else None
-        for name, column in typed.items()
+        name: values.categories if isinstance(values, pd.Categorical) else None
+        for name, values in typed.items()
     }
-    _check_levels(levels, predictors)
-    arrays = {name: column.array for name, column in typed.items()}
-    matrix, spec = _evaluate(_spec(predictors), arrays, rows.index)
+    plain = _plain(right, available, _Categories(levels))
+    if plain is None:
+        matrix, spec = _evaluate(_spec(predictors), typed, rows.index)
+    else:
+        matrix, spec = _look_up(plain, typed, rows.index), plain.spec
     if factor.eval_method is Factor.EvalMethod.LOOKUP:
         response = rows[factor.expr]
     else:
         parts = {name: columns.numbers(rows[name]) for name in _variables(outcome, data)}
         values = _evaluate(_spec(outcome), parts, rows.index)[0]
         response = pd.Series(values[:, 0], index=rows.index, name=factor.expr)
-    encoder = Encoder(spec, levels)
+    encoder = Encoder(spec, levels, plain)
     return Design(rows, len(data) - len(rows), matrix, encoder, response)
 
 
@@ -141,6 +148,28 @@ def _parse(text: str, available: tuple[str, ...]) -> SimpleFormula:
     if not isinstance(parsed, SimpleFormula):
         raise QueteletError(f"The formula has a second '~' or a '|' in {text!r}. Remove it.")
     return parsed
+
+
+@dataclass(unsafe_hash=True)
+class _Categories:
+    """Levels as a cache's key. They go by how they are written, since 1 equals 1.0 and True."""
+
+    levels: Levels = field(compare=False)
+    written: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.written = repr([f if f is None else f.tolist() for f in self.levels.values()])
+
+
+@lru_cache(maxsize=64)
+def _plain(text: str, available: tuple[str, ...], categories: _Categories) -> PlainTerms | None:
+    formula = _parse(text, available)
+    _check_levels(categories.levels, formula)
+    return plain_terms(
+        formula,
+        categories.levels,
+        lambda typed, rows: _evaluate(_spec(formula), typed, pd.RangeIndex(rows)),
+    )
 
 
 def _source(factor: Factor) -> str:
@@ -165,7 +194,7 @@ def _variables(formula: SimpleFormula, data: pd.DataFrame) -> dict[str, bool]:
     return found
 
 
-def _check_levels(levels: Mapping[str, "pd.Index[Any] | None"], formula: SimpleFormula) -> None:
+def _check_levels(levels: Levels, formula: SimpleFormula) -> None:
     sizes = {name: len(found) for name, found in levels.items() if found is not None}
     for term in formula:
         names = [re.sub(r"^C\(`?(.*?)`?[,)].*", r"\1", factor.expr) for factor in term.factors]
@@ -204,8 +233,17 @@ def _evaluate(
             f"The formula makes {counted(matrix.shape[1], 'coefficient')}, and the limit is "
             f"{MAX_COEFFICIENTS:,}. Remove terms or merge categories."
         )
+    return _finite(matrix, fitted, labels), fitted
+
+
+def _look_up(plain: PlainTerms, typed: Mapping[str, Any], labels: "pd.Index[Any]") -> Floats:
+    with np.errstate(all="ignore"):
+        return _finite(plain.matrix(typed, len(labels)), plain.spec, labels)
+
+
+def _finite(matrix: Floats, spec: ModelSpec, labels: "pd.Index[Any]") -> Floats:
     if not np.isfinite(matrix).all():
-        for name, values in zip(fitted.column_names, matrix.T, strict=True):
+        for name, values in zip(spec.column_names, matrix.T, strict=True):
             remedy = "Exclude those rows, or use a transformation that is defined for them."
             refuse_rows(~np.isfinite(values), labels, name, "with no finite result", remedy)
-    return matrix, fitted
+    return matrix

@@ -117,7 +117,7 @@ class TableOne(Printable):
 def _is_measured(column: "pd.Series[Any]") -> bool:
     """Tell numbers from categories, refusing dates and numbers that a stray word made text."""
     known = column.dropna()
-    return len(known) > 0 and columns.predictor(known).dtype != "category"
+    return len(known) > 0 and not isinstance(columns.predictor(known), pd.Categorical)
 
 
 def _coded(column: "pd.Series[Any]") -> tuple[Integers, list[str]]:
