@@ -43,7 +43,7 @@ def test_more_combinations_than_a_category_code_can_hold():
     assert assert_as_formulaic("C(site):C(ward)").encoder.plain
 
 
-@pytest.mark.parametrize("right", ["center(x)", "site + C(site)", "C(arm, contr.sum)", "2:x"])
+@pytest.mark.parametrize("right", ["center(x)", "np.abs(x):size", "C(arm, contr.sum)", "2:x"])
 def test_other_terms_are_left_to_formulaic(right):
     assert not assert_as_formulaic(right).encoder.plain
 

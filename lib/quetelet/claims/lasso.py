@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from quetelet.core.arrays import Floats, Integers
 from quetelet.core.basis import orthogonal_basis, refuse_extreme
 from quetelet.core.errors import QueteletError, counted, refuse_rows, require_choice
 from quetelet.core.formula import Encoder, build_design, split
+from quetelet.core.least_squares import least_squares, normal_log_likelihood
 from quetelet.core.results import Regression
 from quetelet.core.threads import single_threaded
 from quetelet.validation.logistic import fit_logistic
@@ -80,7 +82,7 @@ def lasso_on_columns(
 ) -> "LassoFit":
     """Run `lasso_bic` on numeric columns, whatever their names."""
     rows = columns.complete_rows(columns.select(data, [outcome, *names]))
-    predictors = (columns.numbers(rows[name]) for name in names)
+    predictors = (columns.numbers(column) for _, column in islice(rows.items(), 1, None))
     return LassoFit(
         formula=formula or f"{outcome} ~ {' + '.join(names)}",
         rows_dropped=len(data) - len(rows),
@@ -135,6 +137,8 @@ class LassoFit(Regression):
         return (
             pd.Series(special.expit(linear), name="mean") if self.family == "binomial" else linear
         )
+
+    predict = predict_mean
 
     def _title(self) -> str:
         return f"Lasso with BIC ({self.family}), refitted"
@@ -223,13 +227,7 @@ def logistic(
     """Return the estimates, covariance and log-likelihood of a logistic fit to scaled columns."""
     fit = fit_logistic(matrix, outcome == 1, start=start)
     if not fit.finite:
-        # The culprits lie in the direction about which the fit has least information.
-        share = np.abs(np.linalg.eigh(np.nan_to_num(fit.information))[1][1:, 0])
-        blamed = [name for name, s in zip(names[1:], share, strict=True) if s > share.max() / 10]
-        raise QueteletError(
-            f"The two classes are separated by {', '.join(blamed[:8])}, so an unpenalised "
-            "coefficient is infinite. Remove that term, merge it with another, or add data."
-        )
+        raise fit.separation(names)
     return fit.point, np.linalg.inv(fit.information).astype(float), fit.log_likelihood
 
 
@@ -288,9 +286,7 @@ def _least_squares(
     estimates, squares = sums.coefficients(point)[kept], sums.squares(point)
     # Cross-products lose digits when the predictors are nearly collinear or the fit nearly exact.
     if np.linalg.cond(gram) > 1e5 or squares < 1e-5 * rows * sums.spread**2:
-        basis = orthogonal_basis(matrix[:, kept], names)
-        point = outcome @ basis.matrix / rows
-        estimates, inverse = basis.coefficients(point), basis.covariance(np.eye(len(kept)))
-        squares = max(np.square(outcome - basis.matrix @ point).sum(), np.finfo(float).tiny)
-    log_likelihood = -rows / 2 * (np.log(2 * np.pi * squares / rows) + 1)
-    return estimates, inverse * squares / (rows - len(kept)) / rows, float(log_likelihood)
+        fit = least_squares(orthogonal_basis(matrix[:, kept], names), outcome)
+        return fit.coef, fit.covariance, fit.log_likelihood
+    covariance = inverse * squares / (rows - len(kept)) / rows
+    return estimates, covariance, float(normal_log_likelihood(squares, rows))

@@ -1,12 +1,13 @@
 """Reading a table from a delimited text file, as people and spreadsheets save them."""
 
 import csv
-import io
 import os
 import re
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from quetelet.core.errors import QueteletError, refuse_rows, suggest
@@ -17,7 +18,7 @@ _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
 _MISSING = ["", "na", "n/a", "nan", "null", "#n/a", "."]
 # What R, Excel and databases write for missing text. "Na" is somebody's name.
-_MISSING_TEXT = ["NA", "#N/A", "NULL"]
+_MISSING_TEXT = ["", "NA", "#N/A", "NULL"]
 # Group marks, then the decimal mark, of the two ways to write a number.
 _NOTATIONS = {".": ", '\u00a0\u202f", ",": ". '\u00a0\u202f"}
 
@@ -52,38 +53,52 @@ def read_table(
     content = _decode(path, encoding)
     spellings = {name: [name, *(aliases or {}).get(name, ())] for name in [*text, *numeric]}
     line, separator, positions = find_header(content, spellings, optional, path.name)
-    reader = csv.reader(io.StringIO(content, newline=""), delimiter=separator, strict=True)
+    lines, rows = _rows(content, line, separator, list(positions.values()), path.name)
+    index = pd.Index(lines, dtype=np.int64, name="line")
+    cells = {
+        name: pd.Series([row[i].strip() for row in rows], index, dtype="str")
+        for i, name in enumerate(positions)
+    }
+    cells = {name: column.mask(column.isin(_MISSING_TEXT)) for name, column in cells.items()}
+    measured = {name: cells[name] for name in numeric if name in cells}
+    return pd.DataFrame(cells | _numbers(measured, separator, decimal), index=index)
+
+
+def _rows(
+    content: str, header_line: int, separator: str, wanted: list[int], source: str
+) -> tuple[list[int], list[tuple[str, ...]]]:
+    """Return the line number and the wanted cells of each row of data."""
+    # Unlike a StringIO, this holds no second copy of the file.
+    text = (match[0] for match in re.finditer(".*\n?", content))
+    reader = csv.reader(text, delimiter=separator, strict=True)
+    # The first cell goes last, to tell a row of totals by.
+    pick, lines, rows = itemgetter(*wanted, 0, 0), [], []
     try:
-        stream = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-        rows = {number: row for number, row in stream if number >= line and any(row)}
+        header = [
+            cell.strip() for cell in next(r for r in reader if reader.line_num >= header_line)
+        ]
+        width, blank = len(header), [""] * len(header)
+        for row in reader:
+            if len(row) != width:
+                if "".join(row[width:]).strip():
+                    raise QueteletError(
+                        f"{source}, line {reader.line_num}, has more values than the header has "
+                        f"names. Put quotes around any value that contains {separator!r}."
+                    )
+                row = (row + blank)[:width]
+            # Files joined end to end repeat their header.
+            first = row[0].strip()
+            if first in ("", header[0]) and [cell.strip() for cell in row] in (blank, header):
+                continue
+            lines.append(reader.line_num)
+            rows.append(pick(row))
     except csv.Error as error:
         raise QueteletError(
-            f"{path.name}, line {reader.line_num}: {error}. Check its quotes."
+            f"{source}, line {reader.line_num}: {error}. Check its quotes."
         ) from None
-    header = rows.pop(line)
-    for number, row in rows.items():
-        if any(row[len(header) :]):
-            raise QueteletError(
-                f"{path.name}, line {number}, has more values than the header has names. "
-                f"Put quotes around any value that contains {separator!r}."
-            )
-    # Files joined end to end repeat their header.
-    rows = {number: row for number, row in rows.items() if row != header}
-    if rows and header_key(rows[max(rows)][0]) in ("total", "totals", "grandtotal"):
-        del rows[max(rows)]
-    table = pd.DataFrame(
-        {
-            name: [
-                (row[position] or None) if position < len(row) else None for row in rows.values()
-            ]
-            for name, position in positions.items()
-        },
-        index=pd.Index(list(rows), name="line"),
-        dtype="str",
-    )
-    table = table.mask(table.isin(_MISSING_TEXT))
-    present = [name for name in numeric if name in table]
-    return table.assign(**_numbers(table[present], separator, decimal))
+    if rows and header_key(rows[-1][-1]) in ("total", "totals", "grandtotal"):
+        del lines[-1], rows[-1]
+    return lines, rows
 
 
 def _decode(path: Path, encoding: str) -> str:
@@ -133,43 +148,52 @@ def _matches(spellings: Sequence[str], cells: list[str]) -> list[int]:
     return []
 
 
-def _numbers(cells: pd.DataFrame, separator: str, decimal: str | None) -> dict[str, pd.Series]:
+def _numbers(
+    cells: Mapping[str, pd.Series], separator: str, decimal: str | None
+) -> dict[str, pd.Series]:
     """Read every column in the one notation that fits the whole file."""
     if decimal is not None and decimal not in _NOTATIONS:
         raise QueteletError(f"decimal must be '.' or ',', not {decimal!r}.")
-    cells = cells.mask(cells.apply(lambda column: column.str.casefold().isin(_MISSING)))
-    if separator != ";" and not any(
-        cells[name].str.contains(",", regex=False).any() for name in cells
-    ):
+    if separator != ";" and not any(c.str.contains(",", regex=False).any() for c in cells.values()):
         decimal = decimal or "."
-    readings = {mark: _read(cells, mark) for mark in ([decimal] if decimal else _NOTATIONS)}
-    unread = {mark: values.isna() & cells.notna() for mark, values in readings.items()}
-    failures = {mark: int(flags.to_numpy().sum()) for mark, flags in unread.items()}
+    readings = {
+        mark: {name: _read(column, mark) for name, column in cells.items()}
+        for mark in ([decimal] if decimal else _NOTATIONS)
+    }
+    unread = {
+        mark: {name: _text_among(cells[name][values.isna()]) for name, values in found.items()}
+        for mark, found in readings.items()
+    }
+    failures = {mark: sum(map(len, found.values())) for mark, found in unread.items()}
     mark = min(failures, key=failures.__getitem__)
-    for name in cells:
-        bad = unread[mark][name]
-        problem = f"of text where a number belongs, such as {next(iter(cells[name][bad]), '')!r}"
-        refuse_rows(bad, cells.index, str(name), problem, "Correct those rows or leave them empty.")
+    for name, column in cells.items():
+        remedy = "Correct those rows or leave them empty."
+        _refuse(unread[mark][name], name, "of text where a number belongs", remedy)
         if list(failures.values()) == [0, 0]:
-            differ = (readings["."][name] != readings[","][name]) & cells[name].notna()
+            differ = (readings["."][name] - readings[","][name]).abs() > 0
             # Only a semicolon hints at a locale in which 1.234 is over a thousand.
-            doubtful = differ & (cells[name].str.contains(",") | (separator == ";"))
-            problem = (
-                f"that can be read two ways, such as {next(iter(cells[name][doubtful]), '')!r}"
-            )
+            doubtful = differ & (column.str.contains(",") | (separator == ";"))
             remedy = "Pass decimal='.' or decimal=',', or save it with plain decimal points."
-            refuse_rows(doubtful, cells.index, str(name), problem, remedy)
-    return {str(name): readings[mark][name] for name in cells}
+            _refuse(column[doubtful], name, "that can be read two ways", remedy)
+    return readings[mark]
 
 
-def _read(cells: pd.DataFrame, mark: str) -> pd.DataFrame:
+def _text_among(cells: pd.Series) -> pd.Series:
+    present = cells.dropna()
+    return present[~present.str.casefold().isin(_MISSING)]
+
+
+def _refuse(cells: pd.Series, name: str, problem: str, remedy: str) -> None:
+    if len(cells):
+        problem += f", such as {cells.iloc[0]!r}"
+        refuse_rows(cells.notna(), cells.index, name, problem, remedy)
+
+
+def _read(column: pd.Series, mark: str) -> pd.Series:
     group, point = f"[{_NOTATIONS[mark]}]", re.escape(mark)
-    whole = f"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
-    pattern = f"[-+−]?{whole}(?:{point}[0-9]*)?(?:[eE][-+]?[0-9]+)?"
-
-    def read(column: pd.Series) -> pd.Series:
-        plain = column.where(column.str.fullmatch(pattern)).str.replace(group, "", regex=True)
-        plain = plain.str.replace(mark, ".").str.replace("−", "-")
-        return plain.where(plain.str.contains("^[-+]?[.]?[0-9]")).astype(float)
-
-    return pd.DataFrame({name: read(cells[name]) for name in cells}, index=cells.index)
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
+    pattern = f"[-+−]?(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
+    number = column.where(column.str.fullmatch(pattern, na=False), "nan").tolist()
+    plain = str.maketrans({mark: ".", "−": "-"} | dict.fromkeys(_NOTATIONS[mark]))
+    values = np.array("\n".join(number).translate(plain).split(), dtype=np.float64)
+    return pd.Series(values, column.index)

@@ -95,7 +95,7 @@ def plain_terms(
 def _column(factor: Factor, categorical: Mapping[str, int]) -> str | None:
     """Return the column that a factor is, as it stands or as C(column)."""
     if factor.eval_method is Factor.EvalMethod.LOOKUP:
-        return factor.expr
+        return str(factor.expr)
     wrapped = _AS_CATEGORY.fullmatch(factor.expr)
     name = str(wrapped[1]).strip("`") if wrapped else None
     return name if name in categorical else None

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from quetelet.core.arrays import Floats, Mask, row_variances, weighted_gram
+from quetelet.core.least_squares import normal_log_likelihood, project
 from quetelet.core.newton import Optima
 from quetelet.core.survey import Sample
 from quetelet.lognormal import solver
@@ -101,13 +102,13 @@ class Stack:
         coef, covariance, squares = self._least_squares(self.outcomes)
         unknown = np.full(len(coef), np.nan)
         inexact = squares > EXACT_FIT**2 * (self.outcomes**2).sum(axis=1)
-        likelihood = self._normal_likelihood(squares)
+        likelihood = normal_log_likelihood(squares, self.rows)
         return Fits("ols", coef, covariance, unknown, unknown, likelihood, inexact)
 
     def _log_ols(self) -> Fits:
         coef, covariance, squares = self._least_squares(self._logs)
         variance = squares / self.freedom
-        likelihood = self._normal_likelihood(squares) - self._logs.sum(axis=1)
+        likelihood = normal_log_likelihood(squares, self.rows) - self._logs.sum(axis=1)
         sigma, spread = np.sqrt(variance), variance / (2 * self.freedom)
         return Fits("log_ols", coef, covariance, sigma, spread, likelihood, np.isfinite(squares))
 
@@ -148,7 +149,7 @@ class Stack:
         if method == "ml":
             # The inverse observed information in (b, sigma), as db / dsigma = b sigma.
             covariance += coef[:, :, None] * coef[:, None, :] * (variance * spread)[:, None, None]
-        likelihood = self._normal_likelihood(-2 * found.value) - self._logs.sum(axis=1)
+        likelihood = normal_log_likelihood(-2 * found.value, self.rows) - self._logs.sum(axis=1)
         sigma = np.sqrt(variance)
         return Fits(method, coef, covariance, sigma, spread, likelihood, found.converged)
 
@@ -178,14 +179,10 @@ class Stack:
         )
 
     def _least_squares(self, response: Floats) -> tuple[Floats, Floats, Floats]:
-        inverse = np.linalg.inv(self.matrix.T @ self.matrix)
-        coef = response @ self.matrix @ inverse
-        squares = ((response - coef @ self.matrix.T) ** 2).sum(axis=1)
-        return coef, (squares / self.freedom)[:, None, None] * inverse, squares
-
-    def _normal_likelihood(self, squares: Floats) -> Floats:
-        value: Floats = -self.rows / 2 * (np.log(2 * np.pi * squares / self.rows) + 1)
-        return value
+        coef, residuals = project(self.matrix, response)
+        squares = np.einsum("ij,ij->i", residuals, residuals)
+        variance = squares / self.freedom / self.rows
+        return coef, variance[:, None, None] * np.eye(self.width), squares
 
 
 def _inverse(information: Floats, usable: Mask, factor: Floats) -> Floats:

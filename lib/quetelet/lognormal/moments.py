@@ -11,25 +11,27 @@ Summary = tuple[Floats, Floats]
 class Moments:
     """Summarises replicates as they arrive, in memory that does not grow with their number."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, powers: int = 4) -> None:
         self.count = 0
         self._origin = np.zeros(width)
-        self._sums = np.zeros((4, width))
+        # Two powers are enough for everything but `sd`.
+        self._sums = np.zeros((powers, width))
 
     def add(self, values: Floats) -> None:
         """Take in a row for each replicate."""
         if not self.count and len(values):
             # Powers of distances from the first values lose no digits to a large mean.
             self._origin = values.mean(axis=0)
-        first = values - self._origin
-        second = first * first
-        ones = np.ones(len(values))
-        self._sums += [ones @ power for power in (first, second, second * first, second * second)]
+        power = distance = values - self._origin
+        for order, total in enumerate(self._sums):
+            power = power * distance if order else power
+            total += power[0] if len(power) == 1 else np.ones(len(power)) @ power
         self.count += len(values)
 
     def mean(self) -> Summary:
         """The mean over replicates."""
-        return self._origin + self._sums[0] / self.count, self.sd()[0] / np.sqrt(self.count)
+        m1, m2 = self._sums[:2] / self.count
+        return self._origin + m1, np.sqrt(np.maximum(m2 - m1**2, 0) / (self.count - 1))
 
     def sd(self) -> Summary:
         """The standard deviation. Its error uses the fourth moment, and assumes no normality."""

@@ -119,6 +119,10 @@ class LognormalFit(Regression):
         names = ["estimate", "std_error", "lower", "upper"]
         return pd.DataFrame({name: v[0] for name, v in zip(names, found, strict=True)}, index=index)
 
+    def predict(self, new: pd.DataFrame | None = None) -> "pd.Series[float]":
+        """Return the ``estimate`` of `predict_mean` alone."""
+        return self.predict_mean(new)["estimate"].rename("mean")
+
     def residuals(self) -> pd.DataFrame:
         """Return each row's ``fitted`` mean and three residuals.
 

@@ -1,6 +1,5 @@
 """Simulation studies of the six methods, on any design."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +17,7 @@ from quetelet.core.errors import (
     require_number,
 )
 from quetelet.core.formula import build_design
+from quetelet.core.least_squares import project
 from quetelet.core.results import Printable, critical_value
 from quetelet.core.threads import single_threaded
 from quetelet.lognormal.methods import METHODS, Fits, Stack
@@ -79,7 +79,7 @@ def simulate_lognormal(
     truth = np.asarray(positive_outcome(built))
     basis = orthogonal_basis(built.matrix, built.encoder.names)
     rows, width = basis.matrix.shape
-    distinct = np.sort(np.unique(np.c_[built.matrix, truth], axis=0, return_index=True)[1])
+    distinct = ~pd.DataFrame(np.c_[built.matrix, truth]).duplicated().to_numpy()
     log_shift = sigma**2 / 2 if noise == "lognormal" and sigma else np.nan
     tallies = {
         method: _Tally(
@@ -172,7 +172,9 @@ class _Performance:
 
     def __init__(self, truth: Floats) -> None:
         self.truth = truth
-        self.moments: defaultdict[str, Moments] = defaultdict(lambda: Moments(len(truth)))
+        others = ("error", "variance", "length", "covered")
+        self.moments = {name: Moments(len(truth), powers=2) for name in others}
+        self.moments["estimate"] = Moments(len(truth))
 
     def add(self, estimate: Floats, error: Floats, lower: Floats, upper: Floats) -> None:
         covered = (lower <= self.truth) & (self.truth <= upper)
@@ -232,8 +234,8 @@ def _methods(names: Sequence[str]) -> list[str]:
 
 
 def _true_coefficients(basis: Basis, target: Floats) -> Floats:
-    coef = target @ basis.matrix / len(target)
-    exact = np.abs(basis.matrix @ coef - target).max() <= 1e-9 * np.abs(target).max()
+    coef, residuals = project(basis.matrix, target)
+    exact = np.abs(residuals).max() <= 1e-9 * np.abs(target).max()
     return basis.coefficients(coef) if exact else np.full(len(coef), np.nan)
 
 

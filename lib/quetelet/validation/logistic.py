@@ -1,10 +1,12 @@
 """Logistic regression on a ready-made matrix, the engine of calibration and recalibration."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from quetelet.core.arrays import Floats, Integers, Mask, blocks, weighted_gram
+from quetelet.core.errors import QueteletError
 from quetelet.core.newton import maximise_stack
 
 # A large fit starts from a fit to every so many rows, if they hold enough of each outcome.
@@ -19,6 +21,20 @@ class LogisticFit:
     log_likelihood: float
     information: Floats
     finite: bool
+
+    def separation(self, names: Sequence[str], transform: Floats | None = None) -> QueteletError:
+        """Return the error that blames the terms along which the likelihood is flattest.
+
+        ``transform`` carries a direction from the fitted columns to the named ones, in their SDs.
+        """
+        flattest = np.linalg.eigh(np.nan_to_num(self.information))[1][:, 0]
+        share = np.abs(flattest if transform is None else transform @ flattest)
+        share[np.array(names) == "Intercept"] = 0
+        blamed = [name for name, s in zip(names, share, strict=True) if s > share.max() / 20]
+        return QueteletError(
+            f"The outcome is separated by {', '.join(blamed[:8])}: some group has only events or "
+            "none, so a coefficient is infinite. Remove that term, merge categories or add rows."
+        )
 
 
 def cumulants(log_odds: Floats) -> tuple[Floats, Floats, Floats]:

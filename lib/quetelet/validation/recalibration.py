@@ -54,13 +54,7 @@ def recalibrate(
     basis = orthogonal_basis(matrix, names)
     fit = fit_logistic(basis.matrix, event, offset=offset)
     if not fit.finite:
-        # The flattest direction of the likelihood is the one along which it runs away.
-        runaway = basis.coefficients(np.linalg.eigh(fit.information)[1][:, 0]) * matrix.std(axis=0)
-        large = np.abs(runaway) >= 0.01 * np.abs(runaway).max()
-        raise QueteletError(
-            f"The outcome is separated by {', '.join(np.array(names)[large])}: some group has only "
-            "events or none, so a coefficient is infinite. Merge categories, or use more rows."
-        )
+        raise fit.separation(names, matrix.std(axis=0)[:, None] * basis.transform)
     return Recalibration(
         formula=formula,
         log_likelihood=fit.log_likelihood,
