@@ -7,6 +7,7 @@ import pandas as pd
 
 import quetelet as q
 from quetelet import claims, datasets, distribution, growth, validation
+from quetelet.claims import omop
 
 
 def public_functions():
@@ -101,10 +102,36 @@ def on_claims(count, folder):
         table.to_csv(files[name], index=False)
     definition = claims.Definition(datasets.code_list(), plans=["A", "B", "D"])
     opened = claims.Claims(**tables)
+    cdm = as_omop(tables)
+    (folder / "omop").mkdir()
+    for name, table in cdm.items():
+        table.to_parquet(folder / "omop" / f"{name}.parquet")
     return {
+        "from_omop": lambda: claims.from_omop(cdm).rows,
+        "read_omop": lambda: datasets.read_omop(folder / "omop").rows,
         "simulated_claims": lambda: datasets.simulated_claims("medicare", count),
         "read_claims": lambda: datasets.read_claims(**files).rows,
         "build_cohort": lambda: claims.build_cohort(opened, definition).to_pandas(),
+    }
+
+
+def as_omop(tables):
+    """The people, enrolment and diagnoses of simulated claims, in OMOP's four required tables."""
+    people, events = tables["people"], tables["events"].query("system == 'ICD-10-CM'")
+    concepts, codes = pd.factorize(events.code)
+    born, spans = people.birth_date.dt, tables["enrolment"]
+    columns = {
+        "person": [
+            *(people.person, np.where(people.sex == "F", 8532, 8507), 8527, 0),
+            *(born.year, born.month, born.day),
+        ],
+        "observation_period": [spans.person, spans.start, spans.end],
+        "concept": [np.arange(len(codes)) + 1, "", "ICD10CM", codes.astype(str)],
+        "condition_occurrence": [events.person, events.date, 0, concepts + 1],
+    }
+    return {
+        name: pd.DataFrame(dict(zip(omop.COLUMNS[name], values, strict=True)))
+        for name, values in columns.items()
     }
 
 
