@@ -38,6 +38,7 @@ def test_the_proportional_model_is_least_squares_on_100_logs():
     np.testing.assert_allclose(fit.coef, peer.params, rtol=1e-8)
     np.testing.assert_allclose(fit.table()[["lower", "upper"]], peer.conf_int(), rtol=1e-8)
     assert (fit.r_squared, fit.log_likelihood) == pytest.approx((peer.rsquared_adj, peer.llf))
+    assert fit.effect("w", 5)["p_value"].item() == pytest.approx(peer.pvalues.iloc[1], 1e-6, abs=0)
     found = fit.diagnostics()
     np.testing.assert_allclose(found["leverage"], peer.get_influence().hat_matrix_diag)
     np.testing.assert_allclose(found["residual"], peer.resid / peer.scale**0.5, atol=1e-9)
@@ -166,6 +167,8 @@ def test_measured_metabolic_rates_of_44_women():
         ("y ~ w", {}, {"terms": ["adult:age"], "knot": 100}, "zero in every row"),
         ("y ~ w", {}, {"terms": ["age"], "varying": ["w"]}, "List the varying terms"),
         ("y ~ w", {}, {"varying": ["v"]}, "which the formula lacks"),
+        ("y ~ w", {}, {"study": DATA["group"]}, "name of one column"),
+        ("y ~ w", {}, {"knot": 1e300}, "ordinary size"),
         ("y ~ w", {}, {"knot": -1}, "must be positive"),
         ("y ~ w", {}, {"knot": range(1, 500)}, "at most 100"),
     ],
@@ -183,6 +186,8 @@ def test_impossible_predictions_are_refused():
         fit.predict(pd.DataFrame({"years": [1], "w": -99}))
     with pytest.raises(q.QueteletError, match="no covariate 'v'"):
         fit.effect("v", 10)
+    with pytest.raises(q.QueteletError, match="no covariate 1"):
+        fit.effect(1, 10)
 
 
 @pytest.mark.parametrize("model", ["proportional", "absolute"])

@@ -35,6 +35,17 @@ def test_cdc_printed_percentiles_follow_from_its_curves(chart, sex):
     np.testing.assert_allclose(ours, printed, rtol=3e-7 if chart == "infant height" else 1e-8)
 
 
+@given(st.lists(st.floats(0, 19), min_size=1, max_size=30, unique=True), st.floats(0, 1))
+def test_unevenly_spaced_tables_are_read_as_numpy_reads_them(ages, share):
+    ages = np.unique(np.round([*ages, 0, 1e-3, 2e-3, 19], 6))
+    medians = {"female": 10 + np.sin(ages), "male": 20 + np.cos(ages)}
+    tables = [small(sex=sex, age_years=ages, M=values) for sex, values in medians.items()]
+    reference, at = growth_reference(pd.concat(tables)), np.append(ages, ages * share)
+    for sex, values in medians.items():
+        found = reference.measurement(0, age_years=at, sex=sex)
+        np.testing.assert_allclose(found, np.interp(at, ages, values))
+
+
 def test_length_gives_way_to_stature_on_the_second_birthday():
     before, on = q.datasets.cdc_reference("height_cm").centiles([1.99999, 2], 0.5, sex="male")[0.5]
     assert on == pytest.approx(86.45220101)
@@ -83,13 +94,11 @@ def test_row_order_and_repeated_rows_do_not_matter():
         ({"age_years": 40}, "outside the reference"),
         ({"age_years": 240}, "Give ages in years"),
         ({"age_years": np.inf}, "infinity"),
-        ({"age_years": None}, "age_years is missing"),
         ({"age_years": pd.Timestamp("2020-01-01")}, "unit cannot be guessed"),
         ({"sex": 1}, "never guessed"),
         ({"sex": "female"}, "which the reference lacks"),
         ({"measurement": [12, 0]}, r"1 value at or below zero \(first: row 1\)"),
         ({"measurement": ["12", "heavy"]}, "text where a number belongs"),
-        ({"measurement": []}, "no rows"),
         ({"measurement": [[1, 2]]}, "one column"),
         ({"measurement": [1, 2], "age_years": [2, 2, 2]}, "lengths differ"),
     ],
@@ -124,6 +133,8 @@ def test_scores_that_no_body_has_are_refused():
         WEIGHT.centiles([1, 20], 1 - 1e-6, sex="female")
     with pytest.raises(q.QueteletError, match=r"write 0\.97"):
         WEIGHT.centiles(5, 97, sex="female")
+    with pytest.raises(q.QueteletError, match="for one sex"):
+        WEIGHT.centiles(5, 0.5, sex=None)
     with pytest.raises(q.QueteletError, match="adult_age must be within"):
         growth_reference(small(), adult_age=20)
 

@@ -15,14 +15,14 @@ from scipy import special
 
 from quetelet.core import columns
 from quetelet.core.arrays import Floats, blocks
-from quetelet.core.errors import QueteletError, counted, refuse_rows, require_count
+from quetelet.core.errors import QueteletError, counted, require_count, require_number
 from quetelet.core.formula import build_design
 from quetelet.core.results import Printable, critical_value
 from quetelet.core.threads import single_threaded
 from quetelet.growth import boxcox
 from quetelet.growth.boxcox import CURVES
 from quetelet.growth.penalised import fit_curves, smooth_logs
-from quetelet.growth.people import finite_list, finite_number
+from quetelet.growth.people import finite_list, finite_number, refuse_unfitted
 from quetelet.growth.splines import Spline, even_knots, natural_spline
 
 MIN_ROWS = 50
@@ -189,14 +189,8 @@ class LmsFit(Printable):
         return pd.concat(parts, ignore_index=True)
 
     def _at(self, ages: Floats, labels: Any = None) -> Floats:
-        first, last = self._scale.first, self._scale.last
-        refuse_rows(
-            (ages < first) | (ages > last),
-            range(len(ages)) if labels is None else labels,
-            str(self._rows.columns[1]),
-            f"outside the ages fitted, {first:g} to {last:g}",
-            "Centile curves cannot be trusted beyond their data; leave those ages out.",
-        )
+        labels = range(len(ages)) if labels is None else labels
+        refuse_unfitted(ages, self._scale.first, self._scale.last, labels, self._rows.columns[1])
         times, curves = self._scale(ages), np.empty((3, len(ages)))
         for curve, spline, beta in zip(curves, self._splines, self._coefficients, strict=True):
             edges = np.union1d(0.0, spline.knots)
@@ -233,8 +227,7 @@ def _by_curve(name: str, given: Mapping[str, Any] | None) -> Mapping[str, Any]:
 
 def _age_scale(ages: Floats, log_values: Floats, power: float | None, search: bool) -> _AgeScale:
     if power is not None:
-        if not 0.01 <= finite_number("age_power", power) <= 3:
-            raise QueteletError(f"age_power must be from 0.01 to 3, not {power:g}.")
+        require_number("age_power", power, 0.01, 3)
         if ages[0] < 0 and power != 1:
             raise QueteletError("Negative ages have no fractional power. Use age_power=1.")
         return _AgeScale(ages[0], ages[-1], float(power))

@@ -9,7 +9,7 @@ import pandas as pd
 from quetelet.core.arrays import Floats, Integers
 from quetelet.core.errors import QueteletError, require_choice
 from quetelet.core.results import Printable
-from quetelet.growth.people import Answer, People, gather, is_male
+from quetelet.growth.people import Answer, People, by_sex, gather
 
 # Each unit in MJ a day. The calorie is the thermochemical one, 4.184 J.
 UNITS = {
@@ -93,9 +93,9 @@ class BmrEquation(Printable):
 
     def _band(self, people: People, ages: Floats, extrapolate: bool) -> Integers:
         people.refuse(ages < 0, "age_years", "below zero", "Correct or exclude those rows.")
-        male, band = is_male(people.rows["sex"]), np.zeros(len(ages), dtype=np.intp)
+        band = np.zeros(len(ages), dtype=np.intp)
         starts, ends = self._bands[["age_from", "age_to"]].to_numpy().T
-        for sex, chosen in [("female", ~male), ("male", male)]:
+        for sex, chosen in by_sex(people.rows["sex"]).items():
             own = np.flatnonzero(self._bands["sex"] == sex)
             first, end = starts[own[0]], ends[own[-1]]
             if not extrapolate:

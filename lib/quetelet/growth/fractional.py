@@ -19,7 +19,14 @@ from quetelet.core.errors import QueteletError, refuse_rows, require_count
 from quetelet.core.formula import Encoder, build_design
 from quetelet.core.results import Regression
 from quetelet.core.threads import single_threaded
-from quetelet.growth.linear import inexact_fit, power_name, power_of, require_moderate, triangle
+from quetelet.growth.linear import (
+    inexact_fit,
+    power_name,
+    power_of,
+    require_column_name,
+    require_moderate,
+    triangle,
+)
 from quetelet.growth.people import finite_list, finite_number
 
 POWERS = (-2, -1, -0.5, 0, 0.5, 1, 2, 3)
@@ -65,6 +72,7 @@ def fractional_polynomial(
         raise QueteletError(f"powers has {len(grid)} values, and the limit is {MAX_POWERS}.")
     if select is not None and not 0 < finite_number("select", select) < 1:
         raise QueteletError(f"select must be a significance level, such as 0.05, not {select:g}.")
+    require_column_name("x", x)
     design = build_design(formula, data, also=[x])
     others = design.encoder.names
     if x in others or x == design.response.name:

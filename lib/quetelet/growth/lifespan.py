@@ -21,8 +21,8 @@ from quetelet.core.formula import Design, build_design
 from quetelet.core.results import Regression, estimate_table
 from quetelet.core.threads import single_threaded
 from quetelet.growth.boxcox import require_positive
-from quetelet.growth.linear import require_moderate
-from quetelet.growth.people import OLDEST_YEARS, finite_list, finite_number
+from quetelet.growth.linear import require_column_name, require_moderate
+from quetelet.growth.people import OLDEST_YEARS, finite_list, finite_number, listed, refuse_unfitted
 from quetelet.growth.search import Problem, Search, Solved, Step
 from quetelet.growth.terms import MAX_POWER, AgeTerm, Join, parse_term
 
@@ -68,6 +68,9 @@ def seamless(
     [1400.0, 2200.0, 2000.0]
     """
     require_choice("model", model, ["proportional", "absolute"])
+    require_column_name("age", age)
+    if study is not None:
+        require_column_name("study", study)
     design = build_design(formula, data, also=[age] if study is None else [age, study])
     problem = _problem(design, age, model, finite_number("offset", offset))
     knots, grid = np.unique(finite_list("knot", knot)), np.unique(finite_list("powers", powers))
@@ -76,10 +79,10 @@ def seamless(
             f"Give at most {MAX_CHOICES} knots and powers, with powers from -{MAX_POWER} to "
             f"{MAX_POWER}."
         )
-    if knots[0] <= 0 or finite_number("min_t", min_t) <= 0:
-        raise QueteletError("knot and min_t must be positive.")
-    targets = _varying(_listed(varying), design)
-    given = None if terms is None else [parse_term(text, problem.names) for text in _listed(terms)]
+    if not (0 < knots[0] <= knots[-1] < 1e6 and 0 < finite_number("min_t", min_t) < 1e100):
+        raise QueteletError("knot and min_t must be positive, and of an ordinary size.")
+    targets = _varying([str(name) for name in listed(varying)], design)
+    given = None if terms is None else [parse_term(text, problem.names) for text in listed(terms)]
     if given is not None and targets:
         raise QueteletError(
             "varying guides the search, which terms replaces. List the varying terms in terms, "
@@ -197,8 +200,9 @@ class SeamlessFit(Regression):
     def effect(self, term: str, ages: Any, level: float = 0.95) -> pd.DataFrame:
         """Return one covariate's coefficient by age, such as g(age) for "weight_z"."""
         covariates = [name for name in self._problem.names[1:] if name in self._names]
-        if term not in covariates:
-            raise QueteletError(f"The model has no covariate {term!r}. {suggest(term, covariates)}")
+        if str(term) not in covariates:
+            hint = suggest(str(term), covariates) if covariates else "It has none."
+            raise QueteletError(f"The model has no covariate {term!r}. {hint}")
         matrix, labels = self._along(term, ages)
         error = self._solved.fit.std_errors(matrix)
         return estimate_table(
@@ -241,9 +245,7 @@ class SeamlessFit(Regression):
 
     def _matrix(self, covariates: Floats, ages: Floats, labels: Any) -> Floats:
         first, last = self._problem.ages.min(), self._problem.ages.max()
-        problem = f"outside the ages fitted, {first:g} to {last:g}"
-        remedy = "Powers of age cannot be trusted beyond their data; leave those ages out."
-        refuse_rows((ages < first) | (ages > last), labels, self.age, problem, remedy)
+        refuse_unfitted(ages, first, last, labels, self.age)
         return self._join.matrix(self._terms, ages, covariates, self._problem.names)[:, self._kept]
 
     def _fitted(self, matrix: Floats, labels: "pd.Index[Any]") -> Floats:
@@ -304,10 +306,6 @@ def _problem(design: Design, age: str, model: str, offset: float) -> Problem:
     absolute = model == "absolute"
     response = values.copy() if absolute else 100 * np.log(values)
     return Problem(response, absolute, ages.copy(), design.matrix, tuple(names))
-
-
-def _listed(names: Sequence[str]) -> list[str]:
-    return list(names) if pd.api.types.is_list_like(names) else [str(names)]
 
 
 def _varying(wanted: list[str], design: Design) -> list[str]:

@@ -21,6 +21,12 @@ def power_name(name: str, power: float) -> str:
     return f"log({name})" if power == 0 else name if power == 1 else f"{name}^{power:g}"
 
 
+def require_column_name(argument: str, value: object) -> None:
+    """Refuse a column itself, or a list, where one column's name belongs."""
+    if not isinstance(value, str):
+        raise QueteletError(f"{argument} must be the name of one column of the data, in quotes.")
+
+
 def require_moderate(design: Design, outcome: Floats) -> None:
     """Refuse columns whose squares would overflow or vanish."""
     names = [str(design.response.name), *design.encoder.names]

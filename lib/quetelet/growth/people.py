@@ -31,7 +31,8 @@ class People:
 
     def numbers(self, name: str) -> Floats:
         """Return one input as finite floats."""
-        return columns.numbers(self.rows[name])
+        # A column that is missing throughout has no numeric type.
+        return columns.numbers(self.rows[name]) if len(self.rows) else np.empty(0)
 
     def refuse(self, bad: Mask, name: str, problem: str, remedy: str) -> None:
         """Raise if any complete row is ``bad``."""
@@ -44,12 +45,12 @@ class People:
         return ages
 
     def answer(self, values: Floats, name: str) -> Answer:
-        """Return a number for single values, or else a Series that is NaN in incomplete rows."""
-        if self.single:
-            return float(values[0])
+        """Return a number for single values, or else a Series. Incomplete rows get NaN."""
         filled = np.full(len(self.index), np.nan)
         filled[self.complete] = values
-        return pd.Series(filled, index=self.index, name=name, copy=False)
+        return (
+            filled.item() if self.single else pd.Series(filled, self.index, name=name, copy=False)
+        )
 
 
 def gather(**inputs: Any) -> People:
@@ -61,14 +62,10 @@ def gather(**inputs: Any) -> People:
         # Coding the words once spares every later pass over them.
         frame["sex"] = frame["sex"].astype("category")
     for name, value in singles.items():
-        if pd.isna(value):
-            raise QueteletError(f"{name} is missing. Give it a value.")
         text = isinstance(value, str)
         frame[name] = pd.Categorical([value]).repeat(len(frame)) if text else value
     missing = frame.isna()
     complete = np.asarray(~missing.to_numpy(dtype=bool).any(axis=1))
-    if not complete.any():
-        columns.complete_rows(frame)
     if complete.all():
         return People(frame, frame.index, complete, not several)
     warn_rows_dropped(
@@ -76,11 +73,11 @@ def gather(**inputs: Any) -> People:
         f"{' or '.join(frame.columns[missing.any()])} "
         f"(first: row {frame.index[int(complete.argmin())]})."
     )
-    return People(frame.iloc[np.flatnonzero(complete)], frame.index, complete, False)
+    return People(frame.iloc[np.flatnonzero(complete)], frame.index, complete, not several)
 
 
-def is_male(sex: "pd.Series[Any]") -> Mask:
-    """Read a column of words for sex. Numeric codes differ between sources and are refused."""
+def by_sex(sex: "pd.Series[Any]") -> dict[str, Mask]:
+    """Return the "female" and the "male" rows. Numeric codes differ by source, and are refused."""
     codes, found = pd.factorize(sex)
     words = np.array([str(word).strip().casefold() for word in found], dtype=object)
     male, female = np.isin(words, _WORDS["male"]), np.isin(words, _WORDS["female"])
@@ -89,16 +86,29 @@ def is_male(sex: "pd.Series[Any]") -> Mask:
         problem = f"other than 'female' or 'male', such as {str(found[int(unknown.argmax())])!r}"
         remedy = "Recode it in words; which number stands for which sex is never guessed."
         refuse_rows(unknown[codes], sex.index, str(sex.name), problem, remedy)
-    result: Mask = male[codes]
-    return result
+    return {"female": female[codes], "male": male[codes]}
+
+
+def refuse_unfitted(ages: Floats, first: float, last: float, labels: Any, name: str) -> None:
+    """Refuse ages outside those that a curve was fitted to."""
+    problem = f"outside the ages fitted, {first:g} to {last:g}"
+    remedy = "A curve cannot be trusted beyond its data; leave those ages out."
+    refuse_rows((ages < first) | (ages > last), labels, name, problem, remedy)
+
+
+def listed(values: Any) -> list[Any]:
+    """Return an argument that is one value or several as a list."""
+    return list(values) if pd.api.types.is_list_like(values) else [values]
 
 
 def finite_list(name: str, values: Any) -> Floats:
     """Return an argument that is one number or a list of them as an array."""
-    listed = list(values) if pd.api.types.is_list_like(values) else [values]
-    if not listed or not all(isinstance(v, Real) and np.isfinite(float(v)) for v in listed):
+    items = listed(values)
+    real = all(issubclass(kind, Real) for kind in set(map(type, items)))
+    numbers = np.array(items if real else [], dtype=np.float64)
+    if not len(numbers) or not np.isfinite(numbers).all():
         raise QueteletError(f"{name} must be a finite number or a list of them.")
-    return np.array(listed, dtype=np.float64)
+    return numbers
 
 
 def finite_number(name: str, value: Any) -> float:

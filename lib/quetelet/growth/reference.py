@@ -11,7 +11,7 @@ from quetelet.core.arrays import Floats, blocks
 from quetelet.core.errors import QueteletError, refuse_rows
 from quetelet.core.results import Printable
 from quetelet.growth import boxcox
-from quetelet.growth.people import OLDEST_YEARS, Answer, People, finite_number, gather, is_male
+from quetelet.growth.people import OLDEST_YEARS, Answer, People, by_sex, finite_number, gather
 
 ADULT_AGE = 20.0
 # A table that runs on beyond this age describes adults itself.
@@ -51,10 +51,9 @@ def growth_reference(
     refuse_rows(median <= 0, rows.index, "M", "at or below zero", "M is the median measurement.")
     remedy = "S is a coefficient of variation: write 0.12 for 12%."
     refuse_rows((spread <= 0) | (spread >= 1), rows.index, "S", "outside 0 to 1", remedy)
-    male = is_male(rows["sex"])
     tables = {
         sex: _by_age(values[:, chosen], rows.index[chosen])
-        for sex, chosen in [("female", ~male), ("male", male)]
+        for sex, chosen in by_sex(rows["sex"]).items()
         if chosen.any()
     }
     last = min(part[0, -1] for part in tables.values())
@@ -86,8 +85,8 @@ def _by_age(values: Floats, labels: "pd.Index[Any]") -> Floats:
 class GrowthReference(Printable):
     """L, M and S by sex and age, from ``growth_reference`` or ``quetelet.datasets``.
 
-    Each input of a method is one value or a column. Single values give a number; columns give a
-    Series with their index, which is NaN, with a warning, where an input is missing.
+    Each input of a method is one value or a column. Single values give a number, and columns a
+    Series with their index. The answer is NaN, with a warning, where an input is missing.
     """
 
     name: str
@@ -117,6 +116,8 @@ class GrowthReference(Printable):
 
     def centiles(self, ages: Any, probabilities: Any, *, sex: str) -> pd.DataFrame:
         """Return the centiles for one sex: a row per age in years, a column per probability."""
+        if not isinstance(sex, str):
+            raise QueteletError("Centiles are for one sex. Give sex='female' or sex='male'.")
         return boxcox.centile_table(
             ages, probabilities, lambda at: self._curves(gather(age_years=at, sex=sex))
         )
@@ -130,10 +131,10 @@ class GrowthReference(Printable):
         return pd.concat(parts, ignore_index=True)
 
     def _curves(self, people: People) -> Floats:
-        ages, male = people.ages(), is_male(people.rows["sex"])
+        ages, sexes = people.ages(), by_sex(people.rows["sex"])
         if self.adult_age is not None:
             ages = np.minimum(ages, self.adult_age)
-        for sex, chosen in [("female", ~male), ("male", male)]:
+        for sex, chosen in sexes.items():
             if sex not in self._tables:
                 remedy = "Use a reference that covers them."
                 people.refuse(chosen, "sex", f"of {sex!r}, which the reference lacks", remedy)
@@ -147,7 +148,7 @@ class GrowthReference(Printable):
         table = np.hstack(list(self._tables.values()))
         shift = 2 * np.ptp(table[0])
         keys = np.hstack([rows[0] + shift * (sex == "male") for sex, rows in self._tables.items()])
-        return _interpolate(keys, table, ages, male * shift)
+        return _interpolate(keys, table, ages, sexes["male"] * shift)
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         spans = {sex: (rows.shape[1], *rows[0, [0, -1]]) for sex, rows in self._tables.items()}

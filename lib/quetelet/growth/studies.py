@@ -15,7 +15,7 @@ from quetelet.core.least_squares import normal_log_likelihood
 from quetelet.core.results import estimate_table
 from quetelet.core.threads import single_threaded
 from quetelet.growth.lifespan import SeamlessFit
-from quetelet.growth.people import finite_number
+from quetelet.growth.people import finite_number, listed
 from quetelet.growth.pooling import Pooled, StudySums
 
 # The weights of an absolute model are found with a column for each adjusted study.
@@ -231,7 +231,7 @@ def _sums(fit: SeamlessFit) -> tuple[StudySums, "pd.Index[Any]"]:
 
 
 def _positions(studies: Sequence[Any], labels: "pd.Index[Any]") -> Integers:
-    wanted = list(studies) if pd.api.types.is_list_like(studies) else [studies]
+    wanted = listed(studies)
     if not wanted:
         raise QueteletError("studies is empty. Name at least one, or leave it out to adjust all.")
     for name in wanted:
