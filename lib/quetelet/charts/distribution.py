@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from quetelet.charts.estimates import reference_line
+from quetelet.charts.estimates import panels, reference_line
 from quetelet.charts.theme import by
 from quetelet.distribution import WHO_CUTS
 
@@ -36,7 +36,4 @@ def smoking_curves(curves: pd.DataFrame, *, title: str, description: str) -> alt
     marked = f"indexof({list(WHO_CUTS)}, datum.bmi) >= 0 && datum.smoking != 'never'"
     points = base.transform_filter(marked).mark_point(opacity=1).encode(**looks)
     layers = [*(reference_line(x=cut) for cut in WHO_CUTS), lines, points]
-    panel = alt.Facet("panel:N", sort=list(data["panel"].unique()), title=None)
-    chart = alt.LayerChart(data=data, layer=layers, height=170).facet(panel, columns=2)
-    panels: alt.FacetChart = chart.resolve_axis(x="independent").properties(description=description)
-    return panels
+    return panels(alt.LayerChart(data=data, layer=layers, height=170), "panel", 2, description)

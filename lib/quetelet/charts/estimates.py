@@ -1,7 +1,7 @@
 """Charts that every part of the book uses: intervals, reference lines and quantile plots."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 import numpy as np
@@ -20,6 +20,17 @@ def reference_line(*, x: float | None = None, y: float | None = None) -> alt.Cha
     line = alt.Chart(alt.Data(values=[{}])).mark_rule(color=GREY, strokeDash=[4, 3], aria=False)  # type: ignore[no-untyped-call]
     chart: alt.Chart = line.encode(**position)
     return chart
+
+
+def panels(
+    chart: alt.LayerChart, field: str, columns: int, description: str, **options: Any
+) -> alt.FacetChart:
+    """Split a chart by a column of its data, in the data's order, with an x axis in each panel."""
+    order = list(cast(pd.DataFrame, chart.data)[field].unique())
+    facet = alt.Facet(field=field, type="nominal", sort=order, title=None, **options)
+    split = chart.facet(facet, columns=min(len(order), columns)).resolve_axis(x="independent")
+    described: alt.FacetChart = split.properties(description=description)
+    return described
 
 
 def intervals(
@@ -74,10 +85,8 @@ def intervals(
     if panel is None:
         chart.description = description
         return chart
-    facet = alt.Facet(field=panel, type="nominal", sort=list(data[panel].unique()), title=None)
-    panels = chart.properties(width=240).facet(facet, columns=min(data[panel].nunique(), 3))
-    panels = panels.resolve_scale(x="shared" if shared_axis else "independent")
-    split: alt.FacetChart = panels.resolve_axis(x="independent").properties(description=description)
+    sized = panels(chart.properties(width=240), panel, 3, description)
+    split: alt.FacetChart = sized.resolve_scale(x="shared" if shared_axis else "independent")
     return split
 
 
@@ -102,7 +111,5 @@ def normal_quantiles(residuals: dict[str, ArrayLike], *, description: str) -> al
             ),
         ],
     ).properties(width=240, height=220)
-    facet = alt.Facet("model:N", sort=list(residuals), title=None)
-    panels = chart.facet(facet, columns=min(len(residuals), 3)).resolve_scale(y="independent")
-    described: alt.FacetChart = panels.properties(description=description)
-    return described
+    split: alt.FacetChart = panels(chart, "model", 3, description).resolve_scale(y="independent")
+    return split

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from quetelet.charts.estimates import reference_line
+from quetelet.charts.estimates import panels, reference_line
 from quetelet.charts.theme import GREY, INK, by
 
 
@@ -28,7 +28,7 @@ def worm_plot(worm: pd.DataFrame, *, description: str) -> alt.FacetChart:
     points = base.mark_point(size=18, aria=False).encode(y="deviation:Q")
     data = worm.assign(ages="Ages " + worm["ages"], low=-worm["limit"])
     chart = alt.LayerChart(data=data, layer=[band, reference_line(y=0), points])
-    return _panels(chart.properties(height=150), "ages", data, description)
+    return panels(chart.properties(width=260, height=150), "ages", 2, description)
 
 
 def funnel_plot(
@@ -76,13 +76,5 @@ def funnel_plot(
         named = alt.FieldOneOfPredicate(field="study", oneOf=[str(study) for study in ring])
         circles = base.mark_point(size=190, filled=False, color=INK, strokeWidth=1, aria=False)
         layers.append(circles.transform_filter(named).encode(y="mean_residual:Q"))
-    return _panels(alt.LayerChart(data=data, layer=layers, height=260), "panel", data, description)
-
-
-def _panels(
-    chart: alt.LayerChart, field: str, data: pd.DataFrame, description: str
-) -> alt.FacetChart:
-    facet = alt.Facet(field=field, type="nominal", sort=list(data[field].unique()), title=None)
-    split = chart.properties(width=260).facet(facet, columns=2).resolve_axis(x="independent")
-    panels: alt.FacetChart = split.properties(description=description)
-    return panels
+    chart = alt.LayerChart(data=data, layer=layers, width=260, height=260)
+    return panels(chart, "panel", 2, description)

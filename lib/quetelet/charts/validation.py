@@ -11,6 +11,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from quetelet.charts.estimates import panels
 from quetelet.charts.theme import BLUE, GREY, INK, by
 from quetelet.core.errors import QueteletError
 from quetelet.validation.belt import CalibrationBelt
@@ -84,9 +85,8 @@ def belt_chart(
     curve = base.mark_line(color=BLUE, aria=False).encode(y="curve:Q", detail="level:N")
     panel = alt.LayerChart(data=_stack(bands), layer=[areas, curve, _diagonal(1)])
     header = alt.Header(labelExpr=r"split(datum.value, '\n')")
-    facet = alt.Facet("model:N", sort=list(bands), title=None, header=header)
-    panels = panel.properties(width=200, height=220).facet(facet, columns=min(len(bands), columns))
-    return panels.resolve_axis(x="independent").properties(description=description)
+    sized = panel.properties(width=200, height=220)
+    return panels(sized, "model", columns, description, header=header)
 
 
 def decision_chart(tables: Mapping[str, pd.DataFrame], *, description: str = "") -> Any:
