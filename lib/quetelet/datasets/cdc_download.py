@@ -106,8 +106,9 @@ def _download(file: PinnedFile, address: str, scratch: str) -> Path:
             )
             raise QueteletError(f"{_shown(url)} is {fault}. {reason} {_other_ways(file)}")
 
+    # The download checks the hash itself, to explain a wrong one, so pooch is given none.
     source = pooch.Pooch(
-        scratch, "", {file.name: file.sha256}, {file.name: address}, retry_if_failed=RETRIES
+        scratch, "", {file.name: None}, {file.name: address}, retry_if_failed=RETRIES
     )
     return Path(source.fetch(file.name, downloader=transfer_and_explain))
 

@@ -1,6 +1,5 @@
 """The book's machinery. A chapter needs only the two names here; building needs the extra."""
 
-from quetelet.publishing.exercises import Check
-from quetelet.publishing.scorecard.card import Scorecard
+import lazy_loader
 
-__all__ = ["Check", "Scorecard"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

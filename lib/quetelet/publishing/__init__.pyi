@@ -1,0 +1,2 @@
+from .exercises import Check as Check
+from .scorecard.card import Scorecard as Scorecard
