@@ -11,6 +11,7 @@ from quetelet.core import columns
 from quetelet.core.arrays import Mask
 from quetelet.core.errors import QueteletError, counted, refuse_rows, require_choice
 from quetelet.core.results import Printable
+from quetelet.datasets.cdc import exclusion_table
 from quetelet.datasets.eicu_tables import COMORBIDITIES, SCHEMA, STAY
 from quetelet.validation.body_mass import bmi_category
 from quetelet.validation.oasis import OASIS_HIGHEST, oasis_points, oasis_risk
@@ -131,10 +132,8 @@ def eicu_cohort(
     stays["bmi"] = (1e4 * stays["admissionweight"] / stays["admissionheight"] ** 2).round(10)
     stays = keep(stays["bmi"].between(*bmi_limits), "BMI outside {:g} to {:g}".format(*bmi_limits))
 
-    remaining = np.array(list(flow.values()))
-    counts = {"excluded": -np.diff(remaining, prepend=remaining[0]), "remaining": remaining}
     patients = _describe(stays).join(_admissions(_table(tables, "admissionDx")))
-    return Cohort(patients, pd.DataFrame(counts, index=pd.Index(list(flow), name="step")))
+    return Cohort(patients, exclusion_table(flow).rename_axis("step"))
 
 
 def _table(tables: Mapping[str, pd.DataFrame], name: str) -> pd.DataFrame:

@@ -25,8 +25,9 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 from nbformat import NotebookNode
 
 from quetelet.core.errors import QueteletError
+from quetelet.publishing.folders import read_record, write_whole
 from quetelet.publishing.output import CHECK_TYPE
-from quetelet.publishing.pages import fill_values, tags, value_fields
+from quetelet.publishing.pages import fill_values, shown, tags, value_fields
 
 CELL_TIMEOUT_SECONDS = 600
 
@@ -83,16 +84,13 @@ def _complete(page: NotebookNode, stored: Path, dependencies: str) -> str:
     program = _program(page)
     steps = [code for code in program if code]
     key = hashlib.sha256(json.dumps([dependencies, steps]).encode()).hexdigest()
-    saved = json.loads(stored.read_text(encoding="utf-8")) if stored.exists() else {}
+    saved = read_record(stored)
     status = "unchanged"
     if saved.get("key") != key:
         start = time.perf_counter()
         saved = {"key": key, "outputs": _run(steps)}
         status = f"ran in {time.perf_counter() - start:.0f} s"
-        stored.parent.mkdir(parents=True, exist_ok=True)
-        partial_file = stored.with_suffix(f".{os.getpid()}.tmp")
-        partial_file.write_text(json.dumps(saved), encoding="utf-8")
-        partial_file.replace(stored)
+        write_whole(stored, json.dumps(saved).encode())
     cells = [cell for cell, code in zip(page.cells, program, strict=True) if code]
     for cell, outputs in zip(cells, saved["outputs"], strict=True):
         if cell.cell_type == "code":
@@ -112,8 +110,7 @@ def _next_value(values: Any, field: str) -> str:
 
 
 def _require_solved(cell: NotebookNode) -> None:
-    checks = [o.data[CHECK_TYPE] for o in cell.outputs if CHECK_TYPE in o.get("data", {})]
-    if "solution" in tags(cell) and not all(check["correct"] for check in checks):
+    if "solution" in tags(cell) and not all(check["correct"] for check in shown(cell, CHECK_TYPE)):
         raise QueteletError(f"This solution fails its own check:\n{cell.source}")
 
 

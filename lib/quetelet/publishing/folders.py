@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from quetelet.core.errors import QueteletError
 
@@ -19,7 +21,7 @@ def write_folder(
     are written and the names of those left alone are returned.
     """
     manifest = folder / _MANIFEST
-    earlier = json.loads(manifest.read_text(encoding="utf-8")) if manifest.exists() else {}
+    earlier = read_record(manifest)
     digests = {name: _digest(content) for name, content in files.items()}
     present = {
         name: _digest((folder / name).read_bytes())
@@ -46,6 +48,22 @@ def read_folder(folder: Path) -> dict[str, bytes]:
     """Return every file under a folder, by path."""
     found = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """Return the JSON that an earlier run left, which is empty if there was none."""
+    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file so that an interrupted run never leaves part of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        staged.write_bytes(content)
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)
 
 
 def _digest(content: bytes) -> str:

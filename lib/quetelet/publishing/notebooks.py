@@ -12,7 +12,14 @@ from quetelet.charts.theme import CHART_TYPE
 from quetelet.core.errors import QueteletError
 from quetelet.publishing.book import Book
 from quetelet.publishing.launch import Repository
-from quetelet.publishing.pages import SCORECARD_MARK, escape_markdown, has_code, rewrite, tags
+from quetelet.publishing.pages import (
+    SCORECARD_MARK,
+    escape_markdown,
+    has_code,
+    rewrite,
+    shown,
+    tags,
+)
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -74,7 +81,7 @@ def _code(cell: NotebookNode) -> list[NotebookNode]:
         cell.outputs = []
     if {"solution", "hide-input", "hide-cell", "remove-cell", "remove-input"} & {*labels}:
         cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": "solution" in labels}
-    specs = [o.data[CHART_TYPE] for o in cell.outputs if CHART_TYPE in o.get("data", {})]
+    specs = shown(cell, CHART_TYPE)
     return [cell, *(new_markdown_cell(f"*{escape_markdown(s['description'])}*") for s in specs)]
 
 

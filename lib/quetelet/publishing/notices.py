@@ -56,15 +56,12 @@ def replace_unfetched(pages: dict[str, NotebookNode], results: Path) -> list[lis
             blocks="".join(map(render.block, groups)),
         )
         pages[name] = new_notebook(cells=[new_markdown_cell(text)])
-        for group in groups:
-            waiting.append([replace(c, page=f"{name}.html#{render.anchor(group)}") for c in group])
+        waiting += [render.placed(group, name) for group in groups]
         print(f"{name}: a notice, until `quetelet fetch` has run", flush=True)
     return waiting
 
 
 def _untested(paper: str, results: Path) -> list[list[Comparison]]:
-    groups: dict[str, list[Comparison]] = {}
-    for result in published.full_size_results(paper, results):
-        unjudged = replace(result, evidence="none", expected="untested")
-        groups.setdefault(result.key, []).append(Comparison(unjudged, "untested", note=_REASON))
-    return list(groups.values())
+    found = published.full_size_results(paper, results)
+    groups = published.by_key([replace(r, evidence="none", expected="untested") for r in found])
+    return [[Comparison(r, "untested", note=_REASON) for r in group] for group in groups.values()]

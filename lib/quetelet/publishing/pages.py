@@ -81,6 +81,11 @@ def tags(cell: NotebookNode) -> list[str]:
     return list(cell.metadata.get("tags", []))
 
 
+def shown(cell: NotebookNode, kind: str) -> list[Any]:
+    """Return what a cell's outputs hold of one MIME type."""
+    return [o["data"][kind] for o in cell.get("outputs", []) if kind in o.get("data", {})]
+
+
 def escape_markdown(text: str) -> str:
     """Make text safe to set in Markdown."""
     return re.sub(r"([\\`*_{}\[\]<>$&|#~])", r"\\\1", text)

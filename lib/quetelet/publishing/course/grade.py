@@ -16,7 +16,7 @@ from quetelet.publishing.course.gradebook import ROW_KEY, Gradebook, printable
 from quetelet.publishing.course.marking import Mark, Tests
 from quetelet.publishing.course.sandbox import Limits, NotebookError, Stopped
 from quetelet.publishing.course.submissions import Submission, gather, written_answer
-from quetelet.publishing.folders import write_folder
+from quetelet.publishing.folders import read_record, write_folder, write_whole
 
 _MAX_ERRORS_SHOWN = 5
 _MAX_DETAIL_CHARACTERS = 2_000
@@ -118,11 +118,9 @@ def _run_all(
         assert item.upload
         variant = autograder.variant(item.student)
         stored = finished / _digest([key, item.upload.code, autograder.tests, asdict(variant)])
-        if stored.exists():
-            saved = json.loads(stored.read_text(encoding="utf-8"))
-            if saved["limits"] in ("", repr(limits)):
-                marks = {question: Mark(**mark) for question, mark in saved["marks"].items()}
-                return key, Outcome(marks, saved["flags"]), None
+        if (saved := read_record(stored)) and saved["limits"] in ("", repr(limits)):
+            marks = {question: Mark(**mark) for question, mark in saved["marks"].items()}
+            return key, Outcome(marks, saved["flags"]), None
         return key, run_notebook(item.upload.code, variant, tests, limits, cancelled), stored
 
     outcomes = {}
@@ -134,8 +132,7 @@ def _run_all(
                 outcomes[key] = outcome
                 # Saved here, so that a run cut short by Ctrl-C is never taken for a crash.
                 if stored:
-                    stored.with_suffix(".tmp").write_text(json.dumps(asdict(outcome)), "utf-8")
-                    stored.with_suffix(".tmp").replace(stored)
+                    write_whole(stored, json.dumps(asdict(outcome)).encode())
                 score = sum(mark.points for mark in outcome.marks.values())
                 notes = [f"{score:g} points", *outcome.flags, *([] if stored else ["unchanged"])]
                 student = submissions[key].student.folder
@@ -165,7 +162,7 @@ def _flag_stale_marks(
     record: Path,
 ) -> None:
     """Flag each row whose notebook has changed since its marks were typed, until they change."""
-    earlier = json.loads(record.read_text(encoding="utf-8")) if record.exists() else {}
+    earlier = read_record(record)
     seen = {}
     for key, item in submissions.items():
         now, typed = item.upload.digest if item.upload else "", gradebook.typed.get(key, {})

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from quetelet.core.errors import QueteletError
 from quetelet.core.files import find_header, read_table
+from quetelet.publishing.folders import read_record, write_whole
 
 # Rows are known by this column, because a spreadsheet rewrites IDs that look like numbers.
 ROW_KEY = "feedback"
@@ -28,9 +29,7 @@ class Gradebook:
     def __init__(self, path: Path, points: dict[str, float]) -> None:
         self._path, self._points = path, points
         self._record = path.with_name(".gradebook.json")
-        self._earlier: Rows = {}
-        if self._record.exists():
-            self._earlier = json.loads(self._record.read_text(encoding="utf-8"))
+        self._earlier: Rows = read_record(self._record)
         self.typed = self._read_typed() if path.exists() else {}
 
     def merge(self, computed: Rows) -> Rows:
@@ -56,10 +55,8 @@ class Gradebook:
         text = io.StringIO()
         table = [header, *([row.get(column, "") for column in header] for row in rows.values())]
         csv.writer(text).writerows([_as_text(cell) for cell in row] for row in table)
-        staged = self._path.with_name(".gradebook.tmp")
         # Excel needs the byte order mark to read accents.
-        staged.write_text(text.getvalue(), encoding="utf-8-sig", newline="")
-        staged.replace(self._path)
+        write_whole(self._path, text.getvalue().encode("utf-8-sig"))
         self._record.write_text(json.dumps(self._earlier | computed), encoding="utf-8")
 
     def _read_typed(self) -> Rows:

@@ -23,9 +23,7 @@ class Scorecard:
     """
 
     def __init__(self, paper: str, folder: Path = published.PUBLISHED) -> None:
-        self._results: dict[str, list[Result]] = {}
-        for result in published.results(paper, folder):
-            self._results.setdefault(result.key, []).append(result)
+        self._results = published.by_key(published.results(paper, folder))
         self._made: dict[str, list[Comparison]] = {}
 
     def published(self, key: str) -> Any:

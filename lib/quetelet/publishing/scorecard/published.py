@@ -39,6 +39,11 @@ class Result:
         return " / ".join(filter(None, [self.paper, self.key, self.row, self.column]))
 
     @property
+    def cell(self) -> str:
+        """Its row and column, if it is part of a table."""
+        return ", ".join(filter(None, [self.row, self.column]))
+
+    @property
     def number(self) -> float | None:
         """The printed number, if there is one."""
         return float(self._decimal()) if self.published else None
@@ -70,6 +75,14 @@ def results(paper: str, folder: Path = PUBLISHED) -> list[Result]:
 def full_size_results(paper: str, folder: Path = PUBLISHED) -> list[Result]:
     """Return the results that only the paper's full-size chapter, on CDC's files, can judge."""
     return _read(paper, folder / f"{paper}-full-size.csv")
+
+
+def by_key(found: list[Result]) -> dict[str, list[Result]]:
+    """Gather the cells of each table. A lone number or statement is a group of one."""
+    groups: dict[str, list[Result]] = {}
+    for result in found:
+        groups.setdefault(result.key, []).append(result)
+    return groups
 
 
 def _read(paper: str, path: Path) -> list[Result]:

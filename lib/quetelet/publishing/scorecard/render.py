@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from html import escape
 
 from quetelet.publishing.scorecard.published import EVIDENCE, VERDICTS
@@ -19,9 +20,14 @@ _EVIDENCE = {
 }
 
 
-def anchor(group: Group) -> str:
+def _anchor(group: Group) -> str:
     """Return the HTML id of a group's block."""
     return f"{group[0].result.paper}-{group[0].result.key}"
+
+
+def placed(group: Group, page: str) -> list[Comparison]:
+    """Give a group the address of its block, on the page of that name."""
+    return [replace(item, page=f"{page}.html#{_anchor(group)}") for item in group]
 
 
 def block(group: Group, *, folded: bool = False) -> str:
@@ -30,7 +36,7 @@ def block(group: Group, *, folded: bool = False) -> str:
     link = f' <a href="{escape(group[0].page)}">See the calculation</a>' if group[0].page else ""
     heading = f"{badges(group)} <strong>{escape(first.location)}.</strong> {escape(first.claim)}"
     evidence = f"Evidence: {_EVIDENCE[first.evidence]}."
-    opening = f'class="comparison" id="{escape(anchor(group))}"'
+    opening = f'class="comparison" id="{escape(_anchor(group))}"'
     if not first.row:
         item = group[0]
         values = {"Paper": first.published, "Claimed": item.rule, "Ours": item.shown}
@@ -60,7 +66,7 @@ def tally(items: Iterable[Comparison]) -> str:
 def summary(groups: Iterable[Group]) -> str:
     """Render a line for each group, linked to its block on the same page."""
     lines = "".join(
-        f'<li>{badges(group)} <a href="#{escape(anchor(group))}">'
+        f'<li>{badges(group)} <a href="#{escape(_anchor(group))}">'
         f"{escape(group[0].result.location)}</a>. {escape(group[0].result.claim)}</li>"
         for group in groups
     )
@@ -137,8 +143,7 @@ def _notes(group: Group) -> str:
     """List each distinct note once, with the cells it is about if it is not about all."""
     cells: dict[str, list[str]] = {}
     for item in group:
-        label = ", ".join(filter(None, [item.result.row, item.result.column]))
-        cells.setdefault(item.note, []).append(label)
+        cells.setdefault(item.note, []).append(item.result.cell)
     few = min(len(group), 5)
     return "".join(
         f"<p>{escape('; '.join(labels) + ': ' + note if len(labels) < few else note)}</p>"

@@ -9,19 +9,19 @@ from nbformat import NotebookNode
 
 from quetelet.core.errors import QueteletError
 from quetelet.publishing.output import SCORECARD_TYPE
+from quetelet.publishing.pages import shown
 from quetelet.publishing.scorecard import published, render
 from quetelet.publishing.scorecard.rules import Comparison
 
 
 def gather(pages: Mapping[str, NotebookNode]) -> list[list[Comparison]]:
     """Read the comparisons out of executed pages, in groups that share a key."""
-    groups = []
-    for name, notebook in pages.items():
-        for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
-            if stored := output.get("data", {}).get(SCORECARD_TYPE, {}).get("comparisons"):
-                place = render.anchor([Comparison.from_json(stored[0], "")])
-                groups.append([Comparison.from_json(s, f"{name}.html#{place}") for s in stored])
-    return groups
+    return [
+        render.placed([Comparison.from_json(item) for item in stored["comparisons"]], name)
+        for name, notebook in pages.items()
+        for cell in notebook.cells
+        for stored in shown(cell, SCORECARD_TYPE)
+    ]
 
 
 def audit(groups: Iterable[render.Group], papers: Iterable[str], folder: Path) -> None:
@@ -49,8 +49,7 @@ def to_json(groups: Iterable[render.Group]) -> str:
     """Return the contents of scorecard.json."""
     rows = []
     for item in (item for group in groups for item in group):
-        result = item.result
-        cell = ", ".join(filter(None, [result.row, result.column]))
+        result, cell = item.result, item.result.cell
         # A conclusion's interval and rule have no key of their own.
         rule = f"Claimed: {item.rule}. Ours: {item.shown}." if item.rule else ""
         rows.append(

@@ -34,9 +34,9 @@ class Comparison:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any], page: str) -> "Comparison":
-        """Undo ``to_json``, adding the address of the cell."""
-        fields: dict[str, Any] = stored | {"result": Result(**stored["result"]), "page": page}
+    def from_json(cls, stored: dict[str, Any]) -> "Comparison":
+        """Undo ``to_json``."""
+        fields: dict[str, Any] = stored | {"result": Result(**stored["result"])}
         return cls(**fields)
 
 
