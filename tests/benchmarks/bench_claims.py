@@ -52,8 +52,8 @@ def lasso(folder):
 def pipeline(folder, lines):
     folder.mkdir()
     claims_jobs.write(folder, lines)
-    ours, our_peak, our_digest = claims_jobs.measure("ours", folder)
-    theirs, their_peak, their_digest = claims_jobs.measure("pandas", folder)
+    ours, our_peak, our_digest = min(claims_jobs.measure("ours", folder) for _ in range(3))
+    theirs, their_peak, their_digest = min(claims_jobs.measure("pandas", folder) for _ in range(3))
     if not np.allclose(our_digest, their_digest, rtol=0, atol=1):
         raise RuntimeError("The library and pandas built different cohorts.")
     peer = "pandas" if their_peak is None else f"pandas (peak {their_peak:,.0f} MB)"

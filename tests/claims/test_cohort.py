@@ -233,3 +233,10 @@ def test_an_empty_cohort_shows_where_everyone_went(claims, definition):
 def test_bad_definitions(definition, change, message):
     with pytest.raises(q.QueteletError, match=message):
         definition.replace(**change)
+
+
+def test_the_table_in_the_engine_is_the_one_that_is_fetched(definition):
+    cohort = build_cohort(Claims(**q.datasets.simulated_claims("medicaid", 300)), definition)
+    unpacked = cohort.engine.fetch(cohort.table, ["person"]).set_index("person")
+    fetched = cohort.to_pandas().astype({"sex": "str", "race": "str"})
+    pd.testing.assert_frame_equal(unpacked, fetched)

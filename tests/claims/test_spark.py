@@ -63,6 +63,9 @@ def test_spark_gives_the_rows_that_duckdb_gives(spark, definition, make_tables, 
     assert there.engine.is_spark and len(rows) > 200 and rows["x_env_home"].sum() == 1
     pd.testing.assert_frame_equal(there.attrition, here.attrition)
     pd.testing.assert_frame_equal(there.to_pandas(), rows, check_exact=True)
+    for cohort in (here, there):
+        unpacked = cohort.engine.fetch(cohort.table, ["person"]).set_index("person")
+        pd.testing.assert_frame_equal(unpacked, rows.astype({"sex": "str", "race": "str"}))
 
     terms = ["intercept", "age", "statins", "cha2ds2_vasc", "intercept", "predicted_bmi"]
     table = pd.DataFrame({"model": ["bmi"] * 4 + ["30"] * 2, "term": terms})

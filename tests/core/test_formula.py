@@ -152,3 +152,16 @@ def test_plain_columns_must_line_up():
         as_frame(a=pd.Series([1, 2]), b=pd.Series([1, 2], index=[1, 0]))
     with pytest.raises(QueteletError, match="a must be one column"):
         as_frame(a=[[1, 2]])
+
+
+@pytest.mark.parametrize("right", ["C(a) + C(b)", "poly(x, 10**6)", "bs(x, df=90000, degree=2)"])
+def test_too_many_coefficients_are_refused_before_they_are_made(right):
+    count = np.arange(100_000)
+    data = pd.DataFrame({"y": 1.0, "x": count, "a": count % 1999, "b": count % 1997})
+    with pytest.raises(QueteletError, match=r"at least .* coefficients, and the limit is 2,000"):
+        build_design(f"y ~ {right}", data)
+
+
+def test_a_knot_is_not_taken_for_a_number_of_coefficients():
+    data = pd.DataFrame({"y": 1.0, "x": np.arange(5000.0)})
+    assert build_design("y ~ bs(x, knots=[10, 3000, 4000])", data).matrix.shape[1] == 7

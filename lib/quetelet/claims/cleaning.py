@@ -11,6 +11,9 @@ from quetelet.core.errors import QueteletError, counted, warn_rows_dropped
 
 MAX_DISTINCT = 2_000_000
 
+# The arguments of Cleaner.refuse.
+Rule = tuple[str, Column, str]
+
 
 class Cleaner:
     """One of the user's tables, on its way to the types that the pipeline expects."""
@@ -93,15 +96,23 @@ class Cleaner:
         for name, values in written.items():
             self.recode(name, read, remedy, arrow.date32(), values)
 
-    def complete(self, columns: Sequence[str]) -> int:
-        """Drop the rows that miss a value, with a warning, and return how many rows remain."""
+    def complete(self, columns: Sequence[str], rules: Sequence[Rule] = ()) -> int:
+        """Drop the rows that miss a value, with a warning, and return how many rows remain.
+
+        The same pass looks for complete rows that break one of the ``rules``, and refuses them.
+        """
         table = self.table
         incomplete = ibis.or_(*(table[name].isnull() for name in columns))
         # As a filter, this lets the engine skip each part of a file that records no nulls.
-        gaps = table.filter(incomplete)
-        sums = {name: gaps.count() - gaps[name].count() for name in columns}
-        counts = gaps.aggregate(**sums, dropped=gaps.count())
-        counts = self.engine.fetch(counts.cross_join(table.aggregate(rows=table.count())))
+        odd = table.filter(ibis.or_(incomplete, *(bad for _, bad, _ in rules)))
+        sums = {name: odd.count() - odd[name].count() for name in columns}
+        whole = ibis.and_(*(odd[name].notnull() for name in columns))
+        sums["dropped"] = whole.nullif(True).count()
+        counts = self.engine.fetch(
+            odd.aggregate(**sums, odd=odd.count()).cross_join(table.aggregate(rows=table.count()))
+        )
+        for column, bad, problem in rules if counts["odd"][0] > counts["dropped"][0] else ():
+            self.refuse(column, bad & ~incomplete, problem)
         rows, lost = int(counts["rows"][0]), int(counts["dropped"][0])
         if lost:
             where = ", ".join(f"{n}: {int(counts[n][0]):,}" for n in columns if counts[n][0])

@@ -97,14 +97,15 @@ class CodeList(Printable):
         refuse_rows(
             ~roles.isin(["", *ROLES]), text.index, "role", "not known", f"Use {' or '.join(ROLES)}."
         )
+        stated: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
+        for written, role, label in zip(text["concept"], roles, text["label"], strict=True):
+            stated[column_name(written)].append((written, role, label))
         concepts = []
-        for name, rows in text.assign(role=roles).groupby(
-            text["concept"].map(column_name), sort=False
-        ):
-            if len(stated := set(rows["role"]) - {""}) > 1:
+        for name, rows in stated.items():
+            if len(its_roles := {role for _, role, _ in rows} - {""}) > 1:
                 raise QueteletError(f"{name} is both a predictor and an exclusion. Use two names.")
-            label = next(iter(rows["label"][rows["label"] != ""]), rows["concept"].iloc[0])
-            concepts.append((str(name), next(iter(stated), "predictor"), label))
+            label = next((label for _, _, label in rows if label), rows[0][0])
+            concepts.append((name, next(iter(its_roles), "predictor"), label))
         return cls(_rules(text, "concept"), tuple(concepts))
 
     @property

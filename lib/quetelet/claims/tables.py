@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from quetelet.claims import codes, spellings
-from quetelet.claims.cleaning import Cleaner, as_text, not_nan
+from quetelet.claims.cleaning import Cleaner, Rule, as_text, not_nan
 from quetelet.claims.engine import Engine, Table, arrow, ibis
 from quetelet.core.errors import QueteletError, counted, require_choice, warn_rows_dropped
 from quetelet.core.results import Printable
@@ -145,20 +145,19 @@ class Claims(Printable):
         self.rows["people"] = people_count
         return table
 
-    def _spans(self, spans: Cleaner, needed: list[str]) -> Table:
-        self.rows[spans.name] = spans.complete(["person", "start", *needed])
+    def _spans(self, spans: Cleaner, needed: list[str], *rules: Rule) -> Table:
         backwards = spans.table["end"] < spans.table["start"]
-        spans.refuse("end", backwards, "before the start|Correct or remove those rows.")
+        rules += (("end", backwards, "before the start|Correct or remove those rows."),)
+        self.rows[spans.name] = spans.complete(["person", "start", *needed], rules)
         return spans.finished()
 
     def _enrolment(self, source: Any) -> Table:
         spans = self._open(source, "enrolment")
         spans.dates(["start", "end"], self._dates)
-        open_ended = spans.table["end"].isnull() & spans.table["start"].notnull()
-        spans.refuse("end", open_ended, "left empty|If cover goes on, give the data's last day.")
         if "plan" in spans.table.columns:
             spans.table = spans.table.mutate(plan=as_text(spans.table["plan"]))
-        table = self._spans(spans, [])
+        problem = "left empty|If cover goes on, give the data's last day."
+        table = self._spans(spans, [], ("end", spans.table["end"].isnull(), problem))
         _require_rows(self.rows["enrolment"], "enrolment")
         return table
 

@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 
@@ -23,6 +24,7 @@ _MISSING_TEXT = ["", "NA", "#N/A", "NULL"]
 _NOTATIONS = {".": ", '\u00a0\u202f", ",": ". '\u00a0\u202f"}
 
 
+@lru_cache(maxsize=4096)
 def header_key(name: str) -> str:
     """Reduce a column name to what matters: "Age (years)" and "AGE_YEARS" are one name."""
     return re.sub(r"[\W_]+", "", name.casefold())

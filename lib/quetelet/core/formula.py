@@ -1,5 +1,6 @@
 """From a formula and a data frame to checked arrays, for fitting and for prediction."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterable, Mapping
@@ -195,13 +196,21 @@ def _variables(formula: SimpleFormula, data: pd.DataFrame) -> dict[str, bool]:
 
 
 def _check_levels(levels: Levels, formula: SimpleFormula) -> None:
+    """Refuse a lone category, and too many coefficients before any memory goes on them."""
     sizes = {name: len(found) for name, found in levels.items() if found is not None}
+    least = 0
     for term in formula:
         names = [re.sub(r"^C\(`?(.*?)`?[,)].*", r"\1", factor.expr) for factor in term.factors]
-        if (size := np.prod([float(sizes.get(name, 1)) for name in names])) > MAX_COEFFICIENTS:
+        if (size := math.prod(sizes.get(name, 1) for name in names)) > MAX_COEFFICIENTS:
             raise QueteletError(
-                f"{term} has {int(size):,} categories, and the limit is {MAX_COEFFICIENTS:,}. "
+                f"{term} has {size:,} categories, and the limit is {MAX_COEFFICIENTS:,}. "
                 "If it identifies people, leave it out; otherwise merge categories."
+            )
+        least += math.prod(sizes[name] - 1 if name in sizes else _width(name) for name in names)
+        if least > MAX_COEFFICIENTS:
+            raise QueteletError(
+                f"The formula makes at least {least:,} coefficients, and the limit is "
+                f"{MAX_COEFFICIENTS:,}. Remove terms or merge categories."
             )
         for name in names:
             if sizes.get(name) == 1:
@@ -209,6 +218,14 @@ def _check_levels(levels: Levels, formula: SimpleFormula) -> None:
                     f"{name} has only one category in the rows used, so its effect cannot be "
                     "estimated. Remove it from the formula."
                 )
+
+
+def _width(factor: str) -> int:
+    """Return how many columns a polynomial or a spline asks for; anything else has one."""
+    if not re.match(r"(poly|bs|cr|cc|cs)\(", factor):
+        return 1
+    asked = re.findall(r"(?:^\w+\([^,(]*, |\bdf=|\bdegree=)(\d+)(?: \*\* (\d))?[,)]", factor)
+    return max([1, *(int(number) ** int(power or 1) for number, power in asked)])
 
 
 def _spec(formula: SimpleFormula) -> ModelSpec:
