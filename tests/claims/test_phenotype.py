@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -182,3 +183,12 @@ def test_trees_win_on_an_interaction_and_nobody_wins_on_noise():
     for option in ("cutoff", "seed"):
         with pytest.raises(q.QueteletError, match=f"{option} must be"):
             compare_learners(crossed, names, **{option: "30"})
+
+
+def test_a_file_saved_by_the_first_release_opens_whole():
+    path = Path(__file__).with_name("simulated-phenotype-v1.json")
+    saved, phenotype = json.loads(path.read_text()), q.datasets.read_phenotype(path)
+    assert json.loads(json.dumps(phenotype.to_dict())) == saved
+    person = pd.DataFrame({"age": [70], "race_black": [True], "race_other": [False]})
+    # 39.584 - 70 x 0.15739 + 2.579, and then expit(-9.371 + 0.30536 x that).
+    assert phenotype.predict(person).iloc[0].tolist() == pytest.approx([31.145, 0.535], abs=1e-3)

@@ -17,7 +17,13 @@ from scipy import special
 
 from quetelet.core.arrays import Floats, Mask
 from quetelet.core.basis import orthogonal_basis
-from quetelet.core.errors import QueteletError, counted, require_choice, require_count
+from quetelet.core.errors import (
+    QueteletError,
+    counted,
+    require_choice,
+    require_count,
+    require_number,
+)
 from quetelet.core.results import Printable, critical_value
 from quetelet.core.threads import single_threaded
 from quetelet.validation import inputs
@@ -58,8 +64,7 @@ def calibration_belt(
     # A logistic model's own fitted values always give the diagonal at degree one.
     first, freedom = (1, 2) if sample == "external" else (2, 1)
     require_count("max_degree", max_degree, first, 4)
-    if not isinstance(entry_level, float) or not 0.5 <= entry_level <= 0.9999:
-        raise QueteletError(f"entry_level must be from 0.5 to 0.9999, not {entry_level!r}.")
+    require_number("entry_level", entry_level, 0.5, 0.9999)
     rows = inputs.complete(outcome=outcome, risk=risk)
     log_odds = inputs.logits(rows["risk"], clip)
     event = inputs.events(rows["outcome"], each=2)
