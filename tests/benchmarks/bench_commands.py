@@ -8,9 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pandas as pd
-import pyreadstat
-
 from quetelet.datasets import cdc, cdc_files
 from timing import report, seconds
 
@@ -39,14 +36,6 @@ def cdc_data():
         size = f"{len(files)} files, {sum(file.size for file in files) / 1e6:.0f} MB"
         report(f"fetch from a server on this computer, {size}", seconds(fetch, 1))
         report("fetch with nothing left to download", seconds(fetch, 3))
-    name, wanted = "DR1TOT_J.xpt", ["SEQN", "DR1TALCO", "DR1TKCAL", "DR1TFIBE", "WTDRD1"]
-    path = cdc_files.cached_path(name)
-    peers = {
-        "pandas": seconds(lambda: pd.read_sas(path)[wanted]),
-        "pyreadstat": seconds(lambda: pyreadstat.read_xport(path, usecols=wanted)),
-    }
-    took = seconds(lambda: cdc_files.read_file(name, wanted))
-    report(f"five columns of {name}, with its hash", took, peers)
     for loader in (cdc.lifestyles, cdc.biomarkers, cdc.health_care, cdc.prescriptions):
         report(f"cdc.{loader.__name__}, {len(loader()):,} rows", seconds(loader, 3))
 
@@ -72,7 +61,7 @@ def building():
 
         report("cold offline build", timed("build"))
         chapter = copy / "book/lognormal/2-simulation.md"
-        chapter.write_bytes(chapter.read_bytes().replace(b"makes a promise", b"makes one promise"))
+        chapter.write_bytes(chapter.read_bytes() + b"\nOne more sentence.\n")
         report("rebuild after a prose edit", timed("build"))
         report("notebooks, from the cache", timed("notebooks", "out"))
         if shutil.which("chromium"):

@@ -152,6 +152,8 @@ def test_plain_columns_must_line_up():
         as_frame(a=pd.Series([1, 2]), b=pd.Series([1, 2], index=[1, 0]))
     with pytest.raises(QueteletError, match="a must be one column"):
         as_frame(a=[[1, 2]])
+    with pytest.raises(QueteletError, match="one column"):
+        as_frame(a=[[1, 2], [3]])
 
 
 @pytest.mark.parametrize("right", ["C(a) + C(b)", "poly(x, 10**6)", "bs(x, df=90000, degree=2)"])

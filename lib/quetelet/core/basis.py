@@ -1,12 +1,12 @@
 """An orthogonal basis for a model matrix, and the check that the model is identified."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
-from quetelet.core.arrays import Floats, blocks
+from quetelet.core.arrays import BLOCK_SIZE, Floats
 from quetelet.core.errors import QueteletError, counted
 
 # A column is redundant if the earlier ones explain all but this fraction of its length.
@@ -49,18 +49,26 @@ def orthogonal_basis(matrix: Floats, names: Sequence[str]) -> Basis:
             f"Too few rows: {counted(rows, 'complete row')} for {counted(width, 'coefficient')}. "
             f"At least {width + 1:,} are needed; add data or remove terms."
         )
-    # QR by blocks of rows is as accurate as one large QR, and several times faster.
-    parts = blocks(rows, width) if width < 64 else [slice(None)]
-    triangle = np.linalg.qr(np.vstack([np.linalg.qr(matrix[p], "r") for p in parts]), "r")
-    largest = np.abs(triangle).max(axis=0)
+    factor = triangle(matrix.__getitem__, rows, width)
+    largest = np.abs(factor).max(axis=0)
     refuse_extreme(names, largest)
-    relative = triangle / np.where(largest > 0, largest, 1.0)
+    relative = factor / np.where(largest > 0, largest, 1.0)
     redundant = np.abs(np.diag(relative)) < _COLLINEAR
     if redundant.any():
         raise QueteletError(_redundancy(relative, int(redundant.argmax()), names))
-    triangle *= np.sign(np.diag(triangle))[:, None] / np.sqrt(rows)
-    transform = linalg.solve_triangular(triangle, np.eye(width), check_finite=False)
+    factor *= np.sign(np.diag(factor))[:, None] / np.sqrt(rows)
+    transform = linalg.solve_triangular(factor, np.eye(width), check_finite=False).astype(float)
     return Basis((transform.T @ matrix.T).T, transform)
+
+
+def triangle(part: Callable[[slice], Floats], rows: int, width: int) -> Floats:
+    """Reduce a tall matrix to the few rows, R of its QR, that give the same least squares.
+
+    ``part`` gives a block of its rows. QR by blocks is as accurate, and several times faster.
+    """
+    length = max(BLOCK_SIZE // width, 16 * width)
+    factors = [np.linalg.qr(part(slice(i, i + length)), "r") for i in range(0, rows, length)]
+    return np.asarray(np.linalg.qr(np.vstack(factors), "r") if rows > length else factors[0])
 
 
 def refuse_extreme(names: Sequence[str], sizes: Floats, limit: float = _LARGEST) -> None:
@@ -73,13 +81,13 @@ def refuse_extreme(names: Sequence[str], sizes: Floats, limit: float = _LARGEST)
             )
 
 
-def _redundancy(triangle: Floats, column: int, names: Sequence[str]) -> str:
-    if not triangle[:, column].any():
+def _redundancy(factor: Floats, column: int, names: Sequence[str]) -> str:
+    if not factor[:, column].any():
         return (
             f"{names[column]} is zero in every row used, so its effect cannot be estimated. "
             "Remove the term, or merge the empty category with another."
         )
-    shares = linalg.solve_triangular(triangle[:column, :column], triangle[:column, column])
+    shares = linalg.solve_triangular(factor[:column, :column], factor[:column, column])
     others = [name for name, share in zip(names, shares, strict=False) if abs(share) > 1e-7]
     if others == ["Intercept"]:
         return f"{names[column]} is constant in the rows used. Remove it from the formula."

@@ -78,7 +78,7 @@ def as_frame(**columns: Any) -> pd.DataFrame:
     Series must share one index: pairing them by position could match different people.
     """
     for name, values in columns.items():
-        if np.ndim(values) != 1:
+        if not _is_one_column(values):
             raise QueteletError(f"{name} must be one column, with a value for each row.")
     if len({len(values) for values in columns.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(values):,}" for name, values in columns.items())
@@ -92,6 +92,13 @@ def as_frame(**columns: Any) -> pd.DataFrame:
         )
     plain = {name: v.array if isinstance(v, pd.Series) else v for name, v in columns.items()}
     return pd.DataFrame(plain, index=index, copy=False)
+
+
+def _is_one_column(values: Any) -> bool:
+    try:
+        return np.ndim(values) == 1
+    except ValueError:  # lists of unequal lengths
+        return False
 
 
 def holds_numbers(column: "pd.Series[Any]") -> bool:

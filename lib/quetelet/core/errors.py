@@ -52,6 +52,12 @@ def require_number(name: str, value: object, low: float, high: float) -> None:
         raise QueteletError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
 
 
+def require_column_name(name: str, value: object) -> None:
+    """Refuse a column itself, or a list, where one column's name belongs."""
+    if not isinstance(value, str):
+        raise QueteletError(f"{name} must be the name of one column of the data, in quotes.")
+
+
 def random_generator(seed: int | np.random.Generator | None) -> np.random.Generator:
     """Return NumPy's generator for a seed."""
     try:

@@ -7,13 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from quetelet.core.bundle import DATA
 from quetelet.core.errors import QueteletError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 REGISTRY = DATA / "cdc" / "files.csv"
 
@@ -80,10 +78,9 @@ def unfetched() -> list[PinnedFile]:
     ]
 
 
-def read_file(name: str, variables: Sequence[str]) -> "pd.DataFrame":
+def read_file(name: str, variables: Sequence[str]) -> pd.DataFrame:
     """Read some variables of a cached file, once its hash is checked. Blank text is missing."""
-    # Fetching has no use for pandas, which is slow to import.
-    from quetelet.datasets.cdc_transport import read_columns
+    import pyreadstat  # pandas.read_sas would turn every zero into 5.4e-79
 
     path = cached_path(name)
     if path is None:
@@ -93,4 +90,5 @@ def read_file(name: str, variables: Sequence[str]) -> "pd.DataFrame":
         )
     if fault := pinned_files()[name].fault(path):
         raise QueteletError(f"{path} is {fault}. Run `quetelet fetch` to replace it.")
-    return read_columns(path.read_bytes(), variables)
+    table: pd.DataFrame = pyreadstat.read_xport(path, usecols=list(variables), encoding="latin1")[0]
+    return table[list(variables)].replace("", None)

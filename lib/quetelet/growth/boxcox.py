@@ -25,7 +25,8 @@ def to_z(values: Floats, curves: Floats, labels: Any, name: str) -> Floats:
     """Return z = ((y / M)^L - 1) / (L S), which is ln(y / M) / S where L is zero."""
     require_positive(values, labels, name)
     power, median, spread = curves
-    z: Floats = special.boxcox(values / median, power) / spread
+    with np.errstate(over="ignore"):
+        z: Floats = special.boxcox(values / median, power) / spread
     refuse_rows(
         ~np.isfinite(z), labels, name, "too far from the median to score", "Check its unit."
     )

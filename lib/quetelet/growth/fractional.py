@@ -14,19 +14,12 @@ from scipy import special
 
 from quetelet.core import columns
 from quetelet.core.arrays import Floats
-from quetelet.core.basis import orthogonal_basis
-from quetelet.core.errors import QueteletError, refuse_rows, require_count
+from quetelet.core.basis import orthogonal_basis, triangle
+from quetelet.core.errors import QueteletError, refuse_rows, require_column_name, require_count
 from quetelet.core.formula import Encoder, build_design
 from quetelet.core.results import Regression
 from quetelet.core.threads import single_threaded
-from quetelet.growth.linear import (
-    inexact_fit,
-    power_name,
-    power_of,
-    require_column_name,
-    require_moderate,
-    triangle,
-)
+from quetelet.growth.linear import inexact_fit, power_name, power_of, require_moderate
 from quetelet.growth.people import finite_list, finite_number
 
 POWERS = (-2, -1, -0.5, 0, 0.5, 1, 2, 3)

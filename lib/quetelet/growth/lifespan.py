@@ -16,12 +16,18 @@ import pandas as pd
 
 from quetelet.core import columns
 from quetelet.core.arrays import Floats, Mask
-from quetelet.core.errors import QueteletError, refuse_rows, require_choice, suggest
+from quetelet.core.errors import (
+    QueteletError,
+    refuse_rows,
+    require_choice,
+    require_column_name,
+    suggest,
+)
 from quetelet.core.formula import Design, build_design
 from quetelet.core.results import Regression, estimate_table
 from quetelet.core.threads import single_threaded
 from quetelet.growth.boxcox import require_positive
-from quetelet.growth.linear import require_column_name, require_moderate
+from quetelet.growth.linear import require_moderate
 from quetelet.growth.people import OLDEST_YEARS, finite_list, finite_number, listed, refuse_unfitted
 from quetelet.growth.search import Problem, Search, Solved, Step
 from quetelet.growth.terms import MAX_POWER, AgeTerm, Join, parse_term

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from quetelet.core.arrays import Floats, Integers, Mask
-from quetelet.core.basis import orthogonal_basis
+from quetelet.core.basis import orthogonal_basis, triangle
 from quetelet.core.errors import QueteletError
-from quetelet.growth.linear import inexact_fit, triangle
+from quetelet.growth.linear import inexact_fit
 from quetelet.growth.search import Solved
 
 # Where to look for peaks of the likelihood: the variance ratio times the largest study's size.

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from quetelet.core.arrays import Floats
-from quetelet.core.basis import orthogonal_basis
+from quetelet.core.basis import orthogonal_basis, triangle
 from quetelet.core.errors import QueteletError
 from quetelet.core.least_squares import LeastSquares
 from quetelet.core.newton import maximise_stack
-from quetelet.growth.linear import inexact_fit, triangle
+from quetelet.growth.linear import inexact_fit
 from quetelet.growth.terms import AgeTerm, Join
 from quetelet.lognormal.methods import Stack
 from quetelet.lognormal.solver import gamma_kernel, objective

@@ -11,7 +11,7 @@ from scipy import special
 
 from quetelet.core.arrays import Floats
 from quetelet.core.basis import orthogonal_basis
-from quetelet.core.errors import QueteletError, require_choice
+from quetelet.core.errors import require_choice, require_column_name
 from quetelet.core.formula import Encoder, build_design
 from quetelet.core.results import Regression
 from quetelet.core.threads import single_threaded
@@ -44,8 +44,7 @@ def recalibrate(
     [0.333, 0.667]
     """
     require_choice("method", method, METHODS)
-    if not isinstance(risk, str):
-        raise QueteletError("risk must be the name of a column of the data, such as 'apache_risk'.")
+    require_column_name("risk", risk)
     design = build_design(formula, data, also=[risk])
     log_odds = inputs.logits(design.rows[risk], clip)
     event = inputs.events(design.response, each=1)
