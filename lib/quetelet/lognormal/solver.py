@@ -5,10 +5,11 @@ matrix is an orthogonal basis, shared by the whole stack.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from quetelet.core.arrays import Floats, Integers, blocks, row_variances, weighted_gram
+from quetelet.core.arrays import Floats, Integers, Mask, blocks, row_variances, weighted_gram
 from quetelet.core.errors import QueteletError
 from quetelet.core.newton import Optima, StackObjective, maximise_stack, positive_definite
 
@@ -18,6 +19,8 @@ Kernel = Callable[[Floats], tuple[Floats, Floats, Floats]]
 
 _ON_THE_CURVE = 0.25
 _RESTARTS = 8
+# The wide search: starts in a round, fewer if they would pass a budget of rows x columns^2 each.
+_SCATTERED, _BUDGET, _ROUNDS = 128, 2**24, 8
 
 
 def gamma_kernel(ratio: Floats) -> tuple[Floats, Floats, Floats]:
@@ -33,8 +36,10 @@ def log_squares_kernel(ratio: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 # A second peak is plausible if a row's leverage times its log residual, times the residuals' SD,
-# passes this. The limits come from comparing with many random starts on simulated samples.
+# passes the first limit, and one that takes several rows to reach if it passes the second. The
+# limits come from comparing with many random starts on simulated samples.
 _SUSPECT_PULL: dict[Kernel, float] = {gamma_kernel: 0.15, log_squares_kernel: 0.5}
+_RUGGED_PULL: dict[Kernel, float] = {gamma_kernel: 0.4, log_squares_kernel: 0.9}
 
 
 def objective(
@@ -85,57 +90,112 @@ def fit_curves(
 
     Neither kernel is concave: the curve can pass by a small outcome at the edge of the data, or
     dive to meet it, and each choice can be a peak. So the fit is tried again from a curve through
-    each of the rows that pull hardest.
+    each of the rows that pull hardest and, if they pull very hard, from many scattered curves.
     """
-    best = maximise_stack(objective(kernel, matrix, outcomes, weights), start)
-    best.converged[:] &= positive_definite(best.information)
+    surface = _Surface(kernel, matrix, weights)
+    best, pull = surface.climb(outcomes, start), np.zeros(len(start))
     unsettled = np.flatnonzero(best.converged)
     while len(unsettled):
-        unsettled = _climb_higher(kernel, matrix, outcomes, weights, best, unsettled)
+        unsettled = surface.search_nearby(outcomes, best, unsettled, pull)
+    for index in np.flatnonzero(pull > _RUGGED_PULL[kernel]):
+        surface.search_widely(outcomes[index], best, index)
     return best
 
 
-def _climb_higher(
-    kernel: Kernel,
-    matrix: Floats,
-    outcomes: Floats,
-    weights: Floats | None,
-    best: Optima,
-    which: Integers,
-) -> Integers:
-    """Put any higher peak into ``best``, and return the data sets that had one."""
-    curve = best.point[which] @ matrix.T
-    spread = np.linalg.inv(best.information[which]).astype(np.float64)
-    variance = row_variances(matrix, spread)
-    residual = np.log(outcomes[which] / curve)
-    pull = variance / curve**2 * np.maximum(np.abs(residual), _ON_THE_CURVE)
-    if weights is not None:
-        pull *= weights
-    suspect = pull.max(axis=1) * residual.std(axis=1) > _SUSPECT_PULL[kernel]
-    if not suspect.any():
-        return which[:0]
-    which = which[suspect]
-    curve, spread, variance, residual, pull = (
-        values[suspect] for values in (curve, spread, variance, residual, pull)
-    )
-    # Low outcomes come first, as they make the narrow peaks.
-    rows = np.argsort(-pull * np.exp(np.maximum(-residual, 0) / 2), axis=1)[:, :_RESTARTS]
-    tries = rows.shape[1]
-    each, row = np.repeat(np.arange(len(which)), tries), rows.ravel()
-    data, centre = outcomes[which[each]], best.point[which[each]]
-    # A row that the curve misses is met; a row that holds the curve down is let go.
-    met = np.abs(residual[each, row]) < _ON_THE_CURVE
-    target = np.where(met, data.mean(axis=1), outcomes[which[each], row])
-    gap = (target - curve[each, row]) / variance[each, row]
-    shift = np.einsum("ijk,ik->ij", spread[each], matrix[row]) * gap[:, None]
-    start = toward(matrix, centre, centre + shift, keep=0.002)
-    other = maximise_stack(objective(kernel, matrix, data, weights), start)
-    heights = np.where(other.converged & positive_definite(other.information), other.value, -np.inf)
+@dataclass(frozen=True)
+class _Surface:
+    """A likelihood and the searches for its peaks, which put any higher one into ``best``."""
+
+    kernel: Kernel
+    matrix: Floats
+    weights: Floats | None
+
+    def climb(self, outcomes: Floats, start: Floats) -> Optima:
+        found = maximise_stack(objective(self.kernel, self.matrix, outcomes, self.weights), start)
+        found.converged[:] &= positive_definite(found.information)
+        return found
+
+    def search_nearby(
+        self, outcomes: Floats, best: Optima, which: Integers, hardest: Floats
+    ) -> Integers:
+        """Move one row at a time. Record the ``hardest`` pull, and return the fits that rose."""
+        matrix = self.matrix
+        curve = best.point[which] @ matrix.T
+        spread = np.linalg.inv(best.information[which]).astype(np.float64)
+        variance = row_variances(matrix, spread)
+        residual = np.log(outcomes[which] / curve)
+        pull = variance / curve**2 * np.maximum(np.abs(residual), _ON_THE_CURVE)
+        if self.weights is not None:
+            pull *= self.weights
+        hardest[which] = np.maximum(hardest[which], pull.max(axis=1) * residual.std(axis=1))
+        suspect = hardest[which] > _SUSPECT_PULL[self.kernel]
+        if not suspect.any():
+            return which[:0]
+        which = which[suspect]
+        curve, spread, variance, residual, pull = (
+            values[suspect] for values in (curve, spread, variance, residual, pull)
+        )
+        # Low outcomes come first, as they make the narrow peaks.
+        rows = np.argsort(-pull * np.exp(np.maximum(-residual, 0) / 2), axis=1)[:, :_RESTARTS]
+        each, row = np.repeat(np.arange(len(which)), rows.shape[1]), rows.ravel()
+        data, centre = outcomes[which[each]], best.point[which[each]]
+        # A row that the curve misses is met; a row that holds the curve down is let go.
+        met = np.abs(residual[each, row]) < _ON_THE_CURVE
+        target = np.where(met, data.mean(axis=1), outcomes[which[each], row])
+        gap = (target - curve[each, row]) / variance[each, row]
+        shift = np.einsum("ijk,ik->ij", spread[each], matrix[row]) * gap[:, None]
+        start = toward(matrix, centre, centre + shift, keep=0.002)
+        return _keep_higher(best, which, self.climb(data, start))
+
+    def search_widely(self, outcome: Floats, best: Optima, index: np.intp) -> None:
+        """Climb from scattered curves until every peak has been reached twice.
+
+        The share of starts that found a peak alone estimates the chance that the next finds a new
+        one (Good and Turing). If the highest is still such a peak at the end, the fit has failed.
+        """
+        rows, width = self.matrix.shape
+        tries = int(np.clip(_BUDGET // (rows * width**2), _RESTARTS, _SCATTERED))
+        generator, heights = np.random.default_rng(0), np.repeat(best.value[index], 2)
+        for _ in range(_ROUNDS):
+            start = self._scattered(outcome, generator, tries)
+            found = self.climb(np.broadcast_to(outcome, (tries, rows)), start)
+            _keep_higher(best, np.array([index]), found)
+            heights = np.sort(np.r_[heights, found.value[found.converged]])
+            distinct = np.r_[True, _above(heights[1:], heights[:-1]), True]
+            alone = distinct[:-1] & distinct[1:]
+            if not alone.any():
+                break
+        best.converged[index] = not alone[-1]
+
+    def _scattered(self, outcome: Floats, generator: np.random.Generator, count: int) -> Floats:
+        """Return rough fits under very uneven random weights, which lean to the low outcomes."""
+        matrix, logs = self.matrix, np.log(outcome)
+        lean = generator.uniform(0, 1.5, (count, 1)) * (logs - logs.min())
+        weights = np.exp(3 * generator.standard_normal((count, len(outcome))) - lean)
+        coef = np.tile(positive_direction(matrix) * np.exp(logs.mean()), (count, 1))
+        for _ in range(5):
+            precision = weights / (coef @ matrix.T) ** 2
+            gram = weighted_gram(matrix, precision)
+            gram += 1e-13 * precision.sum(axis=1)[:, None, None] * np.eye(matrix.shape[1])
+            fitted = np.linalg.solve(gram, ((precision * outcome) @ matrix)[:, :, None])[:, :, 0]
+            coef = toward(matrix, coef, fitted, keep=0.1)
+        return coef
+
+
+def _above(height: Floats, other: Floats) -> Mask:
+    above: Mask = height > other + 1e-9 * (1 + np.abs(other))
+    return above
+
+
+def _keep_higher(best: Optima, which: Integers, found: Optima) -> Integers:
+    """Take each data set's highest of its equally many tries, and return those that it raised."""
+    heights = np.where(found.converged, found.value, -np.inf)
+    tries = len(heights) // len(which)
     top = heights.reshape(-1, tries).argmax(axis=1) + tries * np.arange(len(which))
-    higher = heights[top] > best.value[which] + 1e-9 * (1 + np.abs(best.value[which]))
+    higher = _above(heights[top], best.value[which])
     improved, top = np.compress(higher, which), top[higher]
-    best.point[improved], best.value[improved] = other.point[top], other.value[top]
-    best.information[improved] = other.information[top]
+    best.point[improved], best.value[improved] = found.point[top], found.value[top]
+    best.information[improved] = found.information[top]
     return improved
 
 
