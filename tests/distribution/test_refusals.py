@@ -142,7 +142,7 @@ def test_too_many_strata_are_refused_before_fitting(simulate):
         (lambda m, d: m.covariate_odds_ratios(per={"age": 10}), "no term 'age'"),
         (lambda m, d: m.covariate_odds_ratios(per={"x": 0}), "other than zero"),
         (lambda m, d: m.covariate_odds_ratios(0.9), "per must be a dictionary"),
-        (lambda m, d: m.residuals(seed="a"), "seed must be a whole number"),
+        (lambda m, d: m.residuals(seed="a"), "seed must be a generator"),
         (lambda m, d: m.hazard_ratios(), "need link='cloglog'"),
         (lambda m, d: m.varying_coefficient(25), "No coefficient varies"),
     ],
@@ -168,16 +168,6 @@ def test_a_heap_at_a_floor_is_refused():
     floored = pd.DataFrame({"y": np.random.default_rng(1).normal(size=400).clip(min=0)})
     with pytest.raises(q.QueteletError, match=r"y has \d+ values at its lowest, 0.*Interval"):
         q.continuous_logistic("y ~ 1", floored)
-
-
-def test_a_limit_that_hides_many_from_every_row_is_refused():
-    rng = np.random.default_rng(0)
-    people = pd.DataFrame({"x": rng.integers(0, 2, 5000)})
-    people["y"] = rng.logistic(size=5000) - 0.7 * people.x
-    with pytest.raises(q.QueteletError, match="how many people"):
-        q.continuous_logistic("y ~ x", people.query("y > 0"), truncation=(0, None))
-    mild = q.continuous_logistic("y ~ x", people.query("y > -5"), truncation=(-5, None))
-    assert abs(mild.coef["x"] - 0.7) < 3 * mild.std_error["x"]
 
 
 def test_codes_and_wrong_units_are_not_taken_for_bodies():

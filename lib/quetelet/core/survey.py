@@ -16,6 +16,7 @@ from scipy import sparse
 
 from quetelet.core import columns
 from quetelet.core.arrays import Floats, Integers
+from quetelet.core.basis import refuse_extreme
 from quetelet.core.errors import QueteletError, counted, refuse_rows
 from quetelet.core.results import Estimate, Printable, estimate_table
 
@@ -59,7 +60,7 @@ class SurveyDesign(Printable):
                 raise QueteletError(f"{argument} must be one column's name, not {name!r:.60}.")
         self._weights, self._strata, self._clusters = weights, strata, clusters
         rows = columns.select(data, self.columns)
-        if not (self._row_weights(rows) > 0).any():
+        if not (weights_in(rows[weights]) > 0).any():
             raise QueteletError(f"No row has a {weights} above zero. Some rows must carry weight.")
         for name in filter(None, [strata, clusters]):
             remedy = "Every row of a survey has a stratum and a cluster; correct or remove those."
@@ -111,6 +112,7 @@ class SurveyDesign(Printable):
         wanted = columns.select(self.sampled(data), [column, *also, *self.columns])
         rows = columns.complete_rows(wanted)
         sample, values = self.locate(rows), columns.numbers(rows[column])
+        refuse_extreme([column], np.abs(values).max(keepdims=True))
         group, shares = np.zeros(len(rows), dtype=np.intp), np.ones(1)
         if standardise:
             group, shares = _standard_groups(rows[standardise[0]], pd.Series(standardise[1]))
@@ -127,7 +129,7 @@ class SurveyDesign(Printable):
 
     def sampled(self, data: pd.DataFrame) -> pd.DataFrame:
         """Return the rows of ``data`` whose weight is not zero."""
-        inside = self._row_weights(columns.select(data, self.columns)) != 0
+        inside = weights_in(columns.select(data, self.columns)[self._weights]) != 0
         if len(data) and not inside.any():
             raise QueteletError(f"{self._weights} is zero in every row. Is it the right weight?")
         return data if inside.all() else data[inside]
@@ -138,7 +140,7 @@ class SurveyDesign(Printable):
         remedy = "Make the design from the whole survey, and analyse rows of that same table."
         name = " by ".join(self.columns[1:])
         refuse_rows(unit < 0, rows.index, name, "that the design does not have", remedy)
-        weights = self._row_weights(rows)
+        weights = weights_in(rows[self._weights])
         if self._clusters:
             present, cluster = np.unique(unit, return_inverse=True)
         else:
@@ -153,12 +155,6 @@ class SurveyDesign(Printable):
         same = np.zeros(len(rows), dtype=int)
         names = (self._strata, self._clusters)
         return pd.MultiIndex.from_arrays([np.asarray(rows[n]) if n else same for n in names])
-
-    def _row_weights(self, rows: pd.DataFrame) -> Floats:
-        weights = columns.numbers(rows[self._weights])
-        remedy = "A weight cannot be negative."
-        refuse_rows(weights < 0, rows.index, self._weights, "below zero", remedy)
-        return weights
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         counts = {"strata": len(self._sizes), "clusters": int(self._sizes.sum())}
@@ -210,6 +206,13 @@ def require_design(design: object) -> SurveyDesign:
             "SurveyDesign(everyone, weights=..., strata=..., clusters=...)."
         )
     return design
+
+
+def weights_in(column: "pd.Series[Any]") -> Floats:
+    """Return a column of sampling or frequency weights as floats."""
+    weights, remedy = columns.numbers(column), "A weight cannot be negative."
+    refuse_rows(weights < 0, column.index, str(column.name), "below zero", remedy)
+    return weights
 
 
 def _summing(groups: Integers, count: int) -> Any:

@@ -1,25 +1,17 @@
 """A smooth intercept function: a Bernstein polynomial, continued by its tangents."""
 
 from dataclasses import dataclass
-from itertools import product
 from math import comb
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from quetelet.core.arrays import Floats
 from quetelet.core.errors import QueteletError, require_count
 from quetelet.distribution.arguments import number_list
 
 MAX_ORDER = 20
-
-# The default support runs from the first of these quantiles to the last.
-_PROBABILITIES = special.expit(np.linspace(-1, 1, 21) * special.logit(0.99))
-# Past either limit a polynomial in y itself misses the tails: one side of the median this many
-# times as long as the other, or a range this many times as long as the middle half of the data.
-_SKEWED, _FAR_FLUNG = 1.5, 15.0
 
 
 @dataclass(frozen=True)
@@ -65,6 +57,10 @@ class Bernstein:
     def values(self, y: Floats) -> Floats:
         """Return the basis, with a row for each polynomial and a column for each y."""
         return self.at_position(self.position(y))[0]
+
+    def limits(self, y: Floats) -> Floats:
+        """Return zeros: unlike steps, a smooth curve leaves probability on both sides of any y."""
+        return np.zeros_like(y)
 
     def at_position(self, u: Floats) -> tuple[Floats, Floats]:
         """Return the basis and its derivative with respect to u."""
@@ -115,41 +111,6 @@ def on_support(order: int, support: Any) -> Bernstein:
     if len(ends) != 2 or ends[0] >= ends[1]:
         raise QueteletError(f"support must be (low, high) with low < high, not {support!r}.")
     return Bernstein(order, (float(ends[0]), float(ends[1])))
-
-
-def suited_to(order: int, values: Floats, weights: Floats, cut_off: list[bool]) -> Bernstein:
-    """Choose a support that outliers cannot move, and stretch the axis if the data need it.
-
-    ``cut_off`` says whether truncation hides the lower tail, and whether it hides the upper.
-    """
-    quantiles = weighted_quantiles(values, weights, np.r_[_PROBABILITIES, 0.25, 0.5, 0.75])
-    grid, (first_quartile, median, third_quartile) = quantiles[:-3], quantiles[-3:]
-    low, high = float(grid[0]), float(grid[-1])
-    if low == high:
-        return Bernstein(order, (float(values.min()), float(values.max())))
-    shorter, longer = sorted([median - low, high - median])
-    skewed = longer > _SKEWED * shorter
-    far_flung = np.ptp(values) > _FAR_FLUNG * (third_quartile - first_quartile)
-    # Order 1 asks for a straight line, and tied quantiles say nothing about the shape.
-    untied = np.equal.outer(grid, grid).sum(axis=1) == 1
-    if order == 1 or untied.sum() < 6 or not (skewed or far_flung):
-        return Bernstein(order, (low, high))
-    # Take the stretch under which the quantiles correlate best with a normal distribution's.
-    candidates = np.meshgrid(grid, (high - low) * np.geomspace(1e-8, 1, 49))
-    centres, widths = (candidate.ravel() for candidate in candidates)
-    stretched = np.arcsinh((grid[untied] - centres[:, None]) / widths[:, None])
-    # A hidden tail would pass for skewness, so try several sizes of it, relative to the sample.
-    hidden = np.array(list(product(*([0, 0.1, 0.3, 1, 3] if side else [0] for side in cut_off))))
-    normal = special.ndtri((hidden[:, 0] + _PROBABILITIES[untied, None]) / (1 + hidden.sum(axis=1)))
-    normal = (normal - normal.mean(axis=0)) / normal.std(axis=0)
-    best = np.argmax((stretched @ normal).max(axis=1) / stretched.std(axis=1))
-    return Bernstein(order, (low, high), (float(centres[best]), float(widths[best])))
-
-
-def weighted_quantiles(values: Floats, weights: Floats, probabilities: Floats) -> Floats:
-    """Return quantiles that are the same for repeated rows as for frequency weights."""
-    # The nudge stops rounding in the summed weights from choosing between two neighbours.
-    return np.quantile(values, probabilities - 1e-9, weights=weights, method="inverted_cdf")
 
 
 def bernstein_basis(values: Any, *, order: int, support: tuple[float, float]) -> pd.DataFrame:

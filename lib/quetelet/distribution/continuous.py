@@ -17,12 +17,13 @@ from quetelet.core.errors import QueteletError, require_choice, require_count
 from quetelet.core.survey import SurveyDesign
 from quetelet.core.threads import single_threaded
 from quetelet.distribution.arguments import cut_list, number_list
-from quetelet.distribution.bernstein import MAX_ORDER, Bernstein, on_support, suited_to
-from quetelet.distribution.engine import solve, typical_values
+from quetelet.distribution.bernstein import MAX_ORDER, Bernstein, on_support
+from quetelet.distribution.engine import solve
 from quetelet.distribution.fit import DistributionFit, fitted_fields
 from quetelet.distribution.links import LINKS
 from quetelet.distribution.observations import Limit, observe
-from quetelet.distribution.safeguards import refuse_heap, refuse_hidden_share
+from quetelet.distribution.safeguards import hidden_share, refuse_heap
+from quetelet.distribution.support import suited_to
 
 
 @single_threaded
@@ -64,7 +65,8 @@ def continuous_logistic(
     those points alone, and the fit refuses to predict between them.
 
     Raises:
-        QueteletError: For bad input, separation, collinearity or a stratum with too little data.
+        QueteletError: For bad input, separation, collinearity, a stratum with too little data, or a
+            truncation limit that hides an unknown share of people from nearly every row.
 
     >>> from quetelet.datasets import nhanes
     >>> adults = nhanes().query("age_years >= 20").dropna(subset="bmi")
@@ -83,19 +85,23 @@ def continuous_logistic(
         survey=design,
         truncation=truncation,
     )
-    values, value_weights = typical_values(observed.low, observed.high, observed.weights)
-    polynomial = None if support is None else on_support(order, support)
-    if len(values) and np.ptp(values) > 0:
-        limits = observed.truncation or (np.inf, np.inf)
-        cut_off = [bool(np.isfinite(limit).all()) for limit in limits]
-        polynomial = polynomial or suited_to(order, values, value_weights, cut_off)
-    elif (observed.low == observed.high).any():
+    polynomial = suited_to(order, observed) if support is None else on_support(order, support)
+    constant = polynomial is None or observed.low.min() == observed.high.max()
+    if constant and (observed.low == observed.high).any():
         raise QueteletError(f"{observed.outcome} is constant in the rows used: nothing to model.")
     solution = solve(observed, LINKS[link], polynomial)
     refuse_heap(observed)
+    below = None
     if support is None and order > 1:
-        refuse_hidden_share(observed, solution, link)
-    return ContinuousFit(**fitted_fields(formula, link, observed, solution), order=int(order))
+        below, above = (
+            hidden_share(observed, solution, LINKS[link], upper=u) for u in (False, True)
+        )
+        # Hazard ratios do not depend on how many people left before anyone entered.
+        hazard_ratios = link == "cloglog" and observed.predictors.names and not varying
+        if reason := above or (None if hazard_ratios else below):
+            raise QueteletError(reason)
+    fields = fitted_fields(formula, link, observed, solution)
+    return ContinuousFit(**fields, order=int(order), _curves_unknown=below)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -119,10 +125,6 @@ class ContinuousFit(DistributionFit):
         """(centre, width) if the polynomials are in asinh((y - centre) / width), else None."""
         return self._polynomial.stretch if self._polynomial else None
 
-    def cdf(self, new: pd.DataFrame, at: Any) -> pd.DataFrame:
-        """Return P(Y <= y) for each y in ``at``."""
-        return self._cdf(new, at)
-
     def probabilities(self, new: pd.DataFrame, cuts: Any) -> pd.DataFrame:
         """Return the probability of each category that ``cuts`` defines, the open ends included."""
         values = cut_list(cuts)
@@ -132,7 +134,7 @@ class ContinuousFit(DistributionFit):
     def density(self, new: pd.DataFrame, at: Any) -> pd.DataFrame:
         """Return the density at each y in ``at``, per unit of the outcome."""
         values, labels = self._cut_offs(at)
-        people = self._data.predictors.profiles(new)
+        people = self._people(new)
         density = np.empty((len(people.index), len(values)))
         for stratum, rows, coefficients in self._curves(people):
             curve = self._smooth_curve(stratum, "a density")
@@ -150,7 +152,7 @@ class ContinuousFit(DistributionFit):
         if ((wanted <= 0) | (wanted >= 1)).any():
             raise QueteletError("probabilities must be between 0 and 1: the median is 0.5.")
         targets = LINKS[self.link].quantile(wanted)
-        people = self._data.predictors.profiles(new)
+        people = self._people(new)
         quantiles = np.empty((len(people.index), len(wanted)))
         for stratum, rows, coefficients in self._curves(people):
             curve = self._smooth_curve(stratum, "a quantile")

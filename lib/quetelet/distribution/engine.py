@@ -14,6 +14,7 @@ from quetelet.distribution.links import Link
 from quetelet.distribution.observations import Observations
 from quetelet.distribution.steps import Steps, steps_between
 from quetelet.distribution.strata import members
+from quetelet.distribution.support import typical_values
 
 # A fitted z with this variance is running off to infinity, or is not pinned down at all.
 _UNBOUNDED = 1e8
@@ -58,18 +59,12 @@ def solve(data: Observations, link: Link, polynomial: Bernstein | None) -> Solut
     return Solution(layout, layout.accumulate(best.point), covariance / weight, best.value * weight)
 
 
-def typical_values(low: Floats, high: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Return the middle or the one finite end of each interval that has one, and its weight."""
-    start, end = np.where(np.isfinite(low), low, high), np.where(np.isfinite(high), high, low)
-    finite = np.isfinite(start)
-    return start[finite] / 2 + end[finite] / 2, weights[finite]
-
-
 def _curve(data: Observations, stratum: int, rows: Integers, smooth: Bernstein | None) -> Curve:
     """Return the polynomial if a stratum's outcomes can identify it, and otherwise steps."""
     low, high = data.low[rows], data.high[rows]
+    useful = smooth.useful_points(np.r_[low, high]) if smooth else 0
     if smooth and (low == high).any():
-        if (useful := smooth.useful_points(np.r_[low, high])) >= smooth.size:
+        if useful >= smooth.size:
             return smooth
         raise QueteletError(
             f"{data.outcome} has {counted(useful, 'distinct value')} on the support "
@@ -84,7 +79,7 @@ def _curve(data: Observations, stratum: int, rows: Integers, smooth: Bernstein |
             f"{data.outcome} does not vary in {data.predictors.strata.describe(stratum)}: every "
             "row could be in one category. Add data, or merge or drop that stratum."
         )
-    if smooth and min(steps.size, smooth.useful_points(np.r_[low, high])) >= smooth.size:
+    if smooth and min(steps.size, useful) >= smooth.size:
         return smooth
     limits = [limit[rows] for limit in data.truncation or ()]
     if np.isfinite(limits).any():

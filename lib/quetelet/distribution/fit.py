@@ -9,13 +9,7 @@ import numpy as np
 import pandas as pd
 
 from quetelet.core.arrays import Floats, Integers, row_variances
-from quetelet.core.errors import (
-    QueteletError,
-    random_generator,
-    refuse_rows,
-    require_count,
-    suggest,
-)
+from quetelet.core.errors import QueteletError, random_generator, refuse_rows, suggest
 from quetelet.core.results import Regression, estimate_table
 from quetelet.distribution.arguments import number_list
 from quetelet.distribution.comparison import LikelihoodRatio, likelihood_ratio, two_people
@@ -34,6 +28,8 @@ class DistributionFit(Regression):
     link: str
     _data: Observations
     _solution: Solution
+    # Why beta alone can be trusted, if that is so.
+    _curves_unknown: str | None = None
 
     @property
     def parameter_count(self) -> int:
@@ -102,14 +98,18 @@ class DistributionFit(Regression):
         weights[:, solution.layout.shared_curve] = self._estimable_basis(0, values).T
         return self._table(weights / np.ptp(predictors.varying_range), labels, level, test=True)
 
+    def cdf(self, new: pd.DataFrame, at: Any) -> pd.DataFrame:
+        """Return P(Y <= y) for each y in ``at``."""
+        values, labels = self._cut_offs(at)
+        z, index = self._z(new, values)
+        return pd.DataFrame(LINKS[self.link].cdf(z), index=index, columns=labels)
+
     def residuals(self, seed: int | np.random.Generator = 0) -> "pd.Series[float]":
         """Return U = P(Y <= y) at each row's own outcome: uniform if the model is right.
 
         A row known only as an interval gets a random point of its range of U, drawn with ``seed``.
         Under truncation, U is conditional on enrolment.
         """
-        if not isinstance(seed, np.random.Generator):
-            require_count("seed", seed, 0, 2**63)
         data, link = self._data, LINKS[self.link]
         floor, ceiling = data.truncation or np.multiply.outer([-np.inf, np.inf], data.weights)
         start, low, high, end = map(self._own_z, (floor, data.low, data.high, ceiling))
@@ -147,6 +147,14 @@ class DistributionFit(Regression):
                 "Use table() and contrast(), which work on the link's own scale."
             )
 
+    def _require_curves(self) -> None:
+        if self._curves_unknown:
+            raise QueteletError(f"Only hazard ratios are identified. {self._curves_unknown}")
+
+    def _people(self, new: pd.DataFrame) -> Profiles:
+        self._require_curves()
+        return self._data.predictors.profiles(new)
+
     def _ratios(self, per: Mapping[str, float], level: float) -> pd.DataFrame:
         if not isinstance(per, Mapping):
             raise QueteletError(f"per must be a dictionary such as {{'age': 10}}, not {per!r}.")
@@ -182,6 +190,8 @@ class DistributionFit(Regression):
     ) -> pd.DataFrame:
         values, labels = self._cut_offs(at)
         people = two_people(self._data, group, reference)
+        if people.stratum[0] != people.stratum[1]:
+            self._require_curves()
         first, second = (
             self._weights(people, person, self._estimable_basis(stratum, values))
             for person, stratum in enumerate(people.stratum)
@@ -198,6 +208,7 @@ class DistributionFit(Regression):
 
     def _intercepts(self, level: float, name: str, label: Callable[[float], Any]) -> pd.DataFrame:
         """Tabulate each curve's parameters for a person whose covariates are all zero."""
+        self._require_curves()
         predictors, curves = self._data.predictors, self._solution.layout.curves
         strata = np.arange(len(curves))
         zeros = pd.DataFrame({predictors.varying: np.zeros(len(curves))})
@@ -215,9 +226,7 @@ class DistributionFit(Regression):
     def _basis(self, stratum: int, values: Floats) -> tuple[Floats, Floats]:
         """Return the basis at ``values``, and infinities where P(Y <= value) is 0 or 1."""
         curve = self._solution.layout.curves[stratum]
-        if not isinstance(curve, Steps):
-            return curve.values(values), np.zeros(len(values))
-        if (unknown := curve.splits_a_cell(values)).any():
+        if isinstance(curve, Steps) and (unknown := curve.splits_a_cell(values)).any():
             raise self._only_cut_points(stratum, f"the distribution at {values[unknown][0]:g}")
         return curve.values(values), curve.limits(values)
 
@@ -261,7 +270,7 @@ class DistributionFit(Regression):
 
     def _z(self, new: pd.DataFrame, values: Floats) -> "tuple[Floats, pd.Index[Any]]":
         """Return h(value) + x'beta, with a row per complete row of ``new``, and their index."""
-        people = self._data.predictors.profiles(new)
+        people = self._people(new)
         z = np.empty((len(people.index), len(values)))
         for stratum, rows, coefficients in self._curves(people):
             basis, limits = self._basis(stratum, values)
@@ -274,14 +283,8 @@ class DistributionFit(Regression):
         for stratum, rows, coefficients in self._curves(self._data.profiles):
             finite = np.isfinite(values[rows])
             curve, at = self._solution.layout.curves[stratum], values[rows[finite]]
-            limits = curve.limits(at) if isinstance(curve, Steps) else 0.0
-            z[rows[finite]] = (coefficients[:, finite] * curve.values(at)).sum(axis=0) + limits
+            z[rows[finite]] = (coefficients[:, finite] * curve.values(at)).sum(0) + curve.limits(at)
         return z
-
-    def _cdf(self, new: pd.DataFrame, at: Any) -> pd.DataFrame:
-        values, labels = self._cut_offs(at)
-        z, index = self._z(new, values)
-        return pd.DataFrame(LINKS[self.link].cdf(z), index=index, columns=labels)
 
     def _probabilities(self, new: pd.DataFrame, cuts: Floats, labels: Any) -> pd.DataFrame:
         z, index = self._z(new, cuts)

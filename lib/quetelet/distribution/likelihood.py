@@ -98,12 +98,8 @@ class Block:
 
     def sums(self, parameters: Floats) -> tuple[float, Floats, Floats]:
         """Return the block's log-likelihood, gradient and information."""
-        terms, weights, for_z, for_gap = (
-            self.terms(parameters),
-            self.weights,
-            self.for_z,
-            self.for_gap,
-        )
+        terms = self.terms(parameters)
+        weights, for_z, for_gap = self.weights, self.for_z, self.for_gap
         gradient = for_z @ (weights * terms.by_z)
         information = (for_z * (weights * terms.information_z)) @ for_z.T
         if for_gap is not None:

@@ -11,10 +11,10 @@ import pandas as pd
 
 from quetelet.core import columns
 from quetelet.core.arrays import Floats, Integers
-from quetelet.core.basis import orthogonal_basis
+from quetelet.core.basis import orthogonal_basis, refuse_extreme
 from quetelet.core.errors import QueteletError, refuse_rows
 from quetelet.core.formula import Design, Encoder, build_design, split
-from quetelet.core.survey import Sample, SurveyDesign, require_design
+from quetelet.core.survey import Sample, SurveyDesign, require_design, weights_in
 from quetelet.distribution.strata import Strata, stratify
 
 Limit = str | float | None
@@ -220,8 +220,8 @@ def _within(
 def _weights(rows: pd.DataFrame, name: str | None) -> Floats:
     if name is None:
         return np.ones(len(rows))
-    weights = columns.numbers(rows[name])
-    refuse_rows(weights < 0, rows.index, name, "below zero", "A weight cannot be negative.")
+    weights = weights_in(rows[name])
+    refuse_extreme([name], weights.max(keepdims=True))
     if not weights.any():
         raise QueteletError(f"{name} is zero in every row used. Some rows must carry weight.")
     return weights

@@ -90,7 +90,7 @@ class OrdinalFit(DistributionFit):
 
     def cdf(self, new: pd.DataFrame, at: Any = None) -> pd.DataFrame:
         """Return P(Y <= k) for each category k in ``at``: by default, all but the highest."""
-        return self._cdf(new, self.categories[:-1] if at is None else at)
+        return super().cdf(new, self.categories[:-1] if at is None else at)
 
     def intercepts(self, level: float = 0.95) -> pd.DataFrame:
         """Return the cut points alpha, by stratum, for a person whose covariates are all zero.

@@ -1,16 +1,29 @@
 """Data that a smooth curve would fit without complaint, and wrongly."""
 
-import numpy as np
+from dataclasses import replace
 
+import numpy as np
+from scipy import special
+
+from quetelet.core.arrays import Integers
 from quetelet.core.errors import QueteletError, refuse_rows
+from quetelet.core.newton import maximise
 from quetelet.distribution.bernstein import Bernstein
 from quetelet.distribution.engine import Solution
-from quetelet.distribution.links import LINKS
+from quetelet.distribution.likelihood import Layout, Likelihood
+from quetelet.distribution.links import LINKS, Link
 from quetelet.distribution.observations import Observations
+from quetelet.distribution.strata import members
+from quetelet.distribution.support import weighted_quantiles
 
 _HEAP_SHARE, _HEAP_ROWS = 0.1, 20
-# In simulations, intervals cover less than nine times in ten once much more than this is hidden.
-_HIDDEN_SHARE = 0.1
+# The next two shares are divided by the root of a stratum's rows, as sampling error is. If fewer
+# rows than the first could have lain beyond a limit, the curve's shape outweighs what they show.
+_WITNESSES = 0.5
+# A hidden share under this, and under the ceiling, moves no estimate by much of its standard error.
+_HARMLESS, _MOST_HIDDEN = 8.0, 0.25
+# The 5% point of a one-sided likelihood-ratio test.
+_SIGNIFICANT = 2.71
 
 
 def refuse_heap(data: Observations) -> None:
@@ -27,27 +40,73 @@ def refuse_heap(data: Observations) -> None:
             refuse_rows(heap, data.rows.index, data.outcome, problem, remedy)
 
 
-def refuse_hidden_share(data: Observations, solution: Solution, link: str) -> None:
-    """Refuse a fit that rests on a guess at how many people no row could have shown.
+def hidden_share(data: Observations, solution: Solution, link: Link, *, upper: bool) -> str | None:
+    """Return the reason to refuse, if the limits on one side may hide enough people to matter.
 
-    Only the shape of the curve tells that number, and beta moves with it. Hazard ratios under
-    delayed entry are the exception.
+    Under the logit link, enrolling only Y > t leaves a proportional-odds model whose predictor is
+    x'beta + log P(Y > t | x). A free curve fits as well with any share below t, and each share has
+    its own beta. So the fitted share, its standard error and its profile likelihood reflect only
+    the polynomial's stiffness: the share must be seen in other rows, or be too small to matter.
     """
-    for side, limits in enumerate(data.truncation or ()):
-        limit = np.array([limits.max() if side else limits.min()])
-        if not np.isfinite(limit[0]) or (link == "cloglog" and not side):
+    if data.truncation is None:
+        return None
+    sign, (floor, ceiling) = -1 if upper else 1, data.truncation
+    if upper:
+        # In a mirror, an upper limit is a lower one.
+        floor = -ceiling
+        data = replace(data, low=-data.high, high=-data.low)
+    data = replace(data, truncation=(floor, np.full_like(floor, np.inf)))
+    layout = solution.layout
+    for stratum, rows in enumerate(members(data.profiles.stratum, len(layout.curves))):
+        curve, weights = layout.curves[stratum], data.weights[rows]
+        few = np.minimum([_WITNESSES / np.sqrt(weights.sum())], 0.5)
+        limit = weighted_quantiles(floor[rows], weights, few)
+        if limit[0] == -np.inf:
             continue
-        layout = solution.layout
-        below = [
-            LINKS[link].cdf(solution.parameters[layout.own(stratum)] @ basis)[0]
-            for stratum, curve in enumerate(layout.curves)
-            if isinstance(curve, Bernstein)
-            for basis in curve.at_position(curve.position(limit))[:1]
-        ]
-        if below and (1 - np.mean(below) if side else np.mean(below)) > _HIDDEN_SHARE:
-            raise QueteletError(
-                f"No row could be {'above' if side else 'below'} {limit[0]:g}, so the data cannot "
-                "tell how many people are, and the coefficients depend on it. Add rows that were "
-                "enrolled without that limit; or, if you know the curve's form, state it with "
-                "order=1 or support=."
-            )
+        if isinstance(curve, Bernstein):
+            below = link.cdf(solution.parameters[layout.own(stratum)] @ curve.values(sign * limit))
+            # A long tail can seem to end on the plain axis, and a cut one on the stretched axis.
+            axes = [None, (sign * curve.stretch[0], curve.stretch[1])] if curve.stretch else [None]
+            if (1 - below if upper else below)[0] < _MOST_HIDDEN and all(
+                _thins_out(data, rows, limit[0], axis) for axis in axes
+            ):
+                continue
+        return (
+            f"Few or no rows in {data.predictors.strata.describe(stratum)} could be "
+            f"{'above' if upper else 'below'} {sign * limit[0]:g}, so they cannot tell how many "
+            "people are, and the results depend on it. Add rows that were enrolled without that "
+            f"limit; write {-sign * np.inf} for a limit that turned nobody away; or, if you know "
+            "the curve's form, state it with order=1 or support=."
+        )
+    return None
+
+
+def _thins_out(
+    data: Observations, rows: Integers, limit: float, stretch: tuple[float, float] | None
+) -> bool:
+    """Test whether a logistic tail through the lowest rows puts a harmless share below limit."""
+    assert data.truncation
+    weights, high = data.weights[rows], data.high[rows]
+    harmless = min(_HARMLESS / np.sqrt(weights.sum()), _MOST_HIDDEN)
+    edge = weighted_quantiles(high, weights, np.array([harmless]))[0]
+    edge = min(edge, high.max(where=high < np.inf, initial=limit))
+    if edge <= limit:
+        return False
+    censored = (data.low >= edge) & (data.high > edge)
+    tail = replace(
+        data,
+        low=np.where(censored, np.maximum(edge, data.truncation[0]), data.low),
+        high=np.where(censored, np.inf, data.high),
+        profiles=replace(data.profiles, covariates=data.profiles.covariates[:, :0], share=None),
+    )
+    line = Layout([Bernstein(1, (limit, edge), stretch)], varying=False, covariates=0)
+    likelihood = Likelihood(tail, [rows], line, LINKS["logit"])
+    start = np.array([special.logit(harmless), 2.0])
+    try:
+        best, best_if_harmful = (
+            maximise(likelihood, start, lower=np.array([least, 0]), reach=likelihood.reach).value
+            for least in (-np.inf, start[0])
+        )
+    except QueteletError:
+        return False
+    return 2 * (best - best_if_harmful) * likelihood.mean_weight > _SIGNIFICANT
