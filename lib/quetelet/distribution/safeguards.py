@@ -21,7 +21,7 @@ _HEAP_SHARE, _HEAP_ROWS = 0.1, 20
 # rows than the first could have lain beyond a limit, the curve's shape outweighs what they show.
 _WITNESSES = 0.5
 # A hidden share under this, and under the ceiling, moves no estimate by much of its standard error.
-_HARMLESS, _MOST_HIDDEN = 8.0, 0.25
+_HARMLESS, _MOST_HIDDEN = 6.0, 0.15
 # The 5% point of a one-sided likelihood-ratio test.
 _SIGNIFICANT = 2.71
 
@@ -88,7 +88,7 @@ def _thins_out(
     assert data.truncation
     weights, high = data.weights[rows], data.high[rows]
     harmless = min(_HARMLESS / np.sqrt(weights.sum()), _MOST_HIDDEN)
-    edge = weighted_quantiles(high, weights, np.array([harmless]))[0]
+    edge = weighted_quantiles(high, weights, np.array([2 * harmless]))[0]
     edge = min(edge, high.max(where=high < np.inf, initial=limit))
     if edge <= limit:
         return False
