@@ -19,8 +19,8 @@ Kernel = Callable[[Floats], tuple[Floats, Floats, Floats]]
 
 _ON_THE_CURVE = 0.25
 _RESTARTS = 8
-# The wide search: starts in a round, fewer if they would pass a budget of rows x columns^2 each.
-_SCATTERED, _BUDGET, _ROUNDS = 128, 2**24, 8
+# The wide search's most starts in a round, its budget at rows x columns^2 a start, and its rounds.
+_SCATTERED, _BUDGET, _ROUNDS = 128, 2**24, 12
 
 
 def gamma_kernel(ratio: Floats) -> tuple[Floats, Floats, Floats]:
@@ -97,8 +97,10 @@ def fit_curves(
     unsettled = np.flatnonzero(best.converged)
     while len(unsettled):
         unsettled = surface.search_nearby(outcomes, best, unsettled, pull)
-    for index in np.flatnonzero(pull > _RUGGED_PULL[kernel]):
-        surface.search_widely(outcomes[index], best, index)
+    rounds = pull / _RUGGED_PULL[kernel]
+    rugged = np.flatnonzero(rounds > 1)
+    for part in blocks(len(rugged), surface.tries * len(matrix) // 4):
+        surface.search_widely(outcomes, best, rugged[part], rounds[rugged[part]])
     return best
 
 
@@ -147,37 +149,47 @@ class _Surface:
         start = toward(matrix, centre, centre + shift, keep=0.002)
         return _keep_higher(best, which, self.climb(data, start))
 
-    def search_widely(self, outcome: Floats, best: Optima, index: np.intp) -> None:
-        """Climb from scattered curves until every peak has been reached twice.
+    def search_widely(self, outcomes: Floats, best: Optima, which: Integers, least: Floats) -> None:
+        """Climb from scattered curves, for ``least`` rounds and until each peak is reached twice.
 
         The share of starts that found a peak alone estimates the chance that the next finds a new
         one (Good and Turing). If the highest is still such a peak at the end, the fit has failed.
         """
-        rows, width = self.matrix.shape
-        tries = int(np.clip(_BUDGET // (rows * width**2), _RESTARTS, _SCATTERED))
-        generator, heights = np.random.default_rng(0), np.repeat(best.value[index], 2)
-        for _ in range(_ROUNDS):
-            start = self._scattered(outcome, generator, tries)
-            found = self.climb(np.broadcast_to(outcome, (tries, rows)), start)
-            _keep_higher(best, np.array([index]), found)
-            heights = np.sort(np.r_[heights, found.value[found.converged]])
-            distinct = np.r_[True, _above(heights[1:], heights[:-1]), True]
-            alone = distinct[:-1] & distinct[1:]
-            if not alone.any():
+        generator, heights = np.random.default_rng(0), np.repeat(best.value[which, None], 2, axis=1)
+        for done in range(1, _ROUNDS + 1):
+            data = np.repeat(outcomes[which], self.tries, axis=0)
+            found = self.climb(data, self._scattered(data, generator))
+            _keep_higher(best, which, found)
+            reached = np.where(found.converged, found.value, -np.inf).reshape(len(which), -1)
+            heights = np.sort(np.c_[heights, reached], axis=1)
+            rises = _above(heights[:, 1:], heights[:, :-1].clip(min=-1e300))
+            alone = rises & np.c_[rises[:, 1:], np.ones(len(which), dtype=bool)]
+            best.converged[which] = ~alone[:, -1]
+            going = alone.any(axis=1) | (done < least)
+            if not going.any():
                 break
-        best.converged[index] = not alone[-1]
+            which, heights, least = which[going], heights[going], least[going]
 
-    def _scattered(self, outcome: Floats, generator: np.random.Generator, count: int) -> Floats:
+    @property
+    def tries(self) -> int:
+        """The starts in a round of the wide search. Each further column makes more peaks."""
+        rows, width = self.matrix.shape
+        return max(min(2 ** (width + 1), _SCATTERED, _BUDGET // (rows * width**2)), _RESTARTS)
+
+    def _scattered(self, outcomes: Floats, generator: np.random.Generator) -> Floats:
         """Return rough fits under very uneven random weights, which lean to the low outcomes."""
-        matrix, logs = self.matrix, np.log(outcome)
-        lean = generator.uniform(0, 1.5, (count, 1)) * (logs - logs.min())
-        weights = np.exp(3 * generator.standard_normal((count, len(outcome))) - lean)
-        coef = np.tile(positive_direction(matrix) * np.exp(logs.mean()), (count, 1))
+        matrix, logs = self.matrix, np.log(outcomes)
+        # Every data set gets the same draws, so its fit does not depend on the rest of the stack.
+        draw = np.arange(len(outcomes)) % self.tries
+        noise = generator.normal(0, 3, (self.tries, len(matrix)))[draw]
+        lean = generator.uniform(0, 1.5, (self.tries, 1))[draw]
+        weights = np.exp(noise - lean * (logs - logs.min(axis=1, keepdims=True)))
+        coef = positive_direction(matrix) * np.exp(logs.mean(axis=1, keepdims=True))
         for _ in range(5):
             precision = weights / (coef @ matrix.T) ** 2
             gram = weighted_gram(matrix, precision)
             gram += 1e-13 * precision.sum(axis=1)[:, None, None] * np.eye(matrix.shape[1])
-            fitted = np.linalg.solve(gram, ((precision * outcome) @ matrix)[:, :, None])[:, :, 0]
+            fitted = np.linalg.solve(gram, ((precision * outcomes) @ matrix)[:, :, None])[:, :, 0]
             coef = toward(matrix, coef, fitted, keep=0.1)
         return coef
 
