@@ -184,7 +184,7 @@ class _Surface:
         noise = generator.normal(0, 3, (self.tries, len(matrix)))[draw]
         lean = generator.uniform(0, 1.5, (self.tries, 1))[draw]
         weights = np.exp(noise - lean * (logs - logs.min(axis=1, keepdims=True)))
-        coef = positive_direction(matrix) * np.exp(logs.mean(axis=1, keepdims=True))
+        coef: Floats = positive_direction(matrix) * np.exp(logs.mean(axis=1, keepdims=True))
         for _ in range(5):
             precision = weights / (coef @ matrix.T) ** 2
             gram = weighted_gram(matrix, precision)
