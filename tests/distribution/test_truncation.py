@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 
 import quetelet as q
 
@@ -94,3 +95,13 @@ def test_late_entry_identifies_hazard_ratios_and_nothing_else():
             ask()
     with pytest.raises(q.QueteletError, match="how many people"):
         q.continuous_logistic("y ~ 1", people, **options)
+
+
+def test_a_limit_that_hides_almost_nobody_does_not_bend_the_axis():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=10_000)
+    y = np.exp(0.7 * special.ndtri(special.expit((rng.normal(size=10_000) - 0.9 * x) / 0.6)))
+    people, limit = pd.DataFrame({"x": x, "y": y}), np.quantile(y, 0.001)
+    whole = q.continuous_logistic("y ~ x", people, link="probit")
+    cut = q.continuous_logistic("y ~ x", people[y > limit], link="probit", truncation=(limit, None))
+    assert abs(cut.coef["x"] - whole.coef["x"]) < whole.std_error["x"]

@@ -85,7 +85,7 @@ def continuous_logistic(
         survey=design,
         truncation=truncation,
     )
-    polynomial = suited_to(order, observed) if support is None else on_support(order, support)
+    polynomial = suited_to(order, observed, link) if support is None else on_support(order, support)
     constant = polynomial is None or observed.low.min() == observed.high.max()
     if constant and (observed.low == observed.high).any():
         raise QueteletError(f"{observed.outcome} is constant in the rows used: nothing to model.")

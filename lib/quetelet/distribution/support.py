@@ -1,7 +1,5 @@
 """Placing the polynomials where the outcome lies: the default support, and a stretched axis."""
 
-from itertools import product
-
 import numpy as np
 from scipy import special
 
@@ -16,7 +14,7 @@ _PROBABILITIES = special.expit(np.linspace(-1, 1, 21) * special.logit(0.99))
 _SKEWED, _FAR_FLUNG = 1.5, 15.0
 
 
-def suited_to(order: int, data: Observations) -> Bernstein | None:
+def suited_to(order: int, data: Observations, link: str) -> Bernstein | None:
     """Choose a support that outliers cannot move, and stretch the axis if the data need it."""
     values, weights = typical_values(data.low, data.high, data.weights)
     if not len(values) or np.ptp(values) == 0:
@@ -38,10 +36,11 @@ def suited_to(order: int, data: Observations) -> Bernstein | None:
     candidates = np.meshgrid(grid, (high - low) * np.geomspace(1e-8, 1, 49))
     centres, widths = (candidate.ravel() for candidate in candidates)
     stretched = np.arcsinh((grid[untied] - centres[:, None]) / widths[:, None])
-    # A hidden tail would pass for skewness, so try several sizes of it, relative to the sample.
-    cut_off = [np.isfinite(limits).all() for limits in data.truncation or (np.inf, np.inf)]
-    hidden = np.array(list(product(*([0, 0.1, 0.3, 1, 3] if side else [0] for side in cut_off))))
-    normal = special.ndtri((hidden[:, 0] + _PROBABILITIES[untied, None]) / (1 + hidden.sum(axis=1)))
+    # A tail lost to late entry would pass for skewness, so try several sizes of it, relative to
+    # the sample. Any other fit with so many hidden is refused, and guessing would bend its axis.
+    late_entry = link == "cloglog" and data.truncation and np.isfinite(data.truncation[0]).all()
+    hidden = np.array([0, 0.1, 0.3, 1, 3] if late_entry else [0])
+    normal = special.ndtri((hidden + _PROBABILITIES[untied, None]) / (1 + hidden))
     normal = (normal - normal.mean(axis=0)) / normal.std(axis=0)
     best = np.argmax((stretched @ normal).max(axis=1) / stretched.std(axis=1))
     return Bernstein(order, (low, high), (float(centres[best]), float(widths[best])))
