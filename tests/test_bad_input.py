@@ -344,12 +344,7 @@ def test_every_public_function_is_driven():
     assert public - {name.split()[0] for name in CALLS} == readers
 
 
-LEAK = pytest.mark.xfail(raises=RuntimeWarning, reason="to_z warns of overflow before it refuses")
-
-
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[LEAK] * (name == "z_scores")) for name in CALLS]
-)
+@pytest.mark.parametrize("name", CALLS)
 def test_damaged_columns_give_finite_numbers_or_our_error(name):
     for seed, damage in enumerate(DAMAGE):
         for position in range(len(CALLS[name][1])):

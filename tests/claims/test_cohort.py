@@ -238,5 +238,6 @@ def test_bad_definitions(definition, change, message):
 def test_the_table_in_the_engine_is_the_one_that_is_fetched(definition):
     cohort = build_cohort(Claims(**q.datasets.simulated_claims("medicaid", 300)), definition)
     unpacked = cohort.engine.fetch(cohort.table, ["person"]).set_index("person")
-    fetched = cohort.to_pandas().astype({"sex": "str", "race": "str"})
-    pd.testing.assert_frame_equal(unpacked, fetched)
+    fetched = cohort.to_pandas()
+    pd.testing.assert_frame_equal(unpacked, fetched.astype({"sex": "str", "race": "str"}))
+    fetched["own"] = 1  # pandas would warn here if the frame were in a hundred pieces

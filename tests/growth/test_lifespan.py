@@ -158,7 +158,7 @@ def test_measured_metabolic_rates_of_44_women():
         ("y ~ w", {"y": 2.0}, {}, "exactly"),
         ("y ~ w", {"y": 2.0}, {"model": "absolute"}, "exactly"),
         ("y ~ w", {"years": DATA["years"] * 12}, {}, "Give ages in years"),
-        ("y ~ w", {"years": DATA["years"] // 1}, {"offset": 0}, "positive offset"),
+        ("y ~ w", {"years": DATA["years"] // 1}, {"shift": 0}, "positive shift"),
         ("y ~ w", {}, {"model": "log"}, "Choose from"),
         ("y ~ w", {}, {"terms": ["years^2"]}, "Cannot read the age term"),
         ("y ~ w", {}, {"terms": ["v:age"]}, "not a coefficient"),

@@ -63,7 +63,7 @@ def test_a_group_without_events_is_named(data, empty):
 
 def test_bad_input_is_named(data):
     for formula, rows, options, message in [
-        ("y ~ 1", data, {"risk": data["p"]}, "name of a column"),
+        ("y ~ 1", data, {"risk": data["p"]}, "name of one column"),
         ("y ~ 1", data, {"risk": "q"}, "no column 'q'"),
         ("y ~ 1", data, {"risk": "p", "method": "scale"}, "shift, shift_and_slope"),
         ("y ~ 1", data.assign(p=0.2), {"risk": "p"}, "constant"),

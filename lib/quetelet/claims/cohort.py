@@ -98,7 +98,7 @@ class Cohort(Printable):
         packed = self.engine.fetch(self._packed, KEY)
         for name, levels in {"sex": ["female", "male"], "race": list(RACES)}.items():
             packed[name] = packed[name].astype("category").cat.set_categories(levels)
-        return pd.DataFrame(self._columns(packed), copy=False).set_index("person")
+        return pd.DataFrame(self._columns(packed)).set_index("person")
 
     def _columns(self, packed: Table) -> dict[str, Column]:
         described = [n for n in (*KEY, "site", "bmi", "sex", "race") if n in packed.columns]

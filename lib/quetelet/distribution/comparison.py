@@ -24,8 +24,12 @@ class LikelihoodRatio(Printable):
     degrees_of_freedom: int
     p_value: float
 
+    def table(self) -> pd.DataFrame:
+        """Return the test as a table of one row."""
+        return pd.DataFrame(vars(self), index=["larger against smaller"])
+
     def _summary(self) -> tuple[str, pd.DataFrame]:
-        return "Likelihood-ratio test", pd.DataFrame(vars(self), index=["larger against smaller"])
+        return "Likelihood-ratio test", self.table()
 
 
 def likelihood_ratio(

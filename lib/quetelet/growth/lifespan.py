@@ -3,7 +3,7 @@
     proportional:  100 ln y = f(age) + x1 g1(age) + x2 g2(age) + ... + error       (their eq. 4)
     absolute:             y = f(age) + x1 g1(age) + x2 g2(age) + ... + error       (their eq. 3)
 
-Each curve is a sum of powers of age + offset. A term may apply only to children or only to adults,
+Each curve is a sum of powers of age + shift. A term may apply only to children or only to adults,
 as p(age) - p(knot) in that part of life (their eq. 2), so that no curve jumps at the knot.
 """
 
@@ -46,7 +46,7 @@ def seamless(
     terms: Sequence[str] | None = None,
     varying: Sequence[str] = (),
     knot: float | Sequence[float] = 15.0,
-    offset: float = 0.1,
+    shift: float = 0.1,
     study: str | None = None,
     powers: Sequence[float] = POWERS,
     min_t: float = 3.0,
@@ -78,7 +78,7 @@ def seamless(
     if study is not None:
         require_column_name("study", study)
     design = build_design(formula, data, also=[age] if study is None else [age, study])
-    problem = _problem(design, age, model, finite_number("offset", offset))
+    problem = _problem(design, age, model, finite_number("shift", shift))
     knots, grid = np.unique(finite_list("knot", knot)), np.unique(finite_list("powers", powers))
     if max(len(knots), len(grid)) > MAX_CHOICES or np.abs(grid).max() > MAX_POWER:
         raise QueteletError(
@@ -106,7 +106,7 @@ def seamless(
 
     profile, best, lowest = [], None, np.inf
     for place in knots.tolist():
-        tried = attempt(Join(place, float(offset)))
+        tried = attempt(Join(place, float(shift)))
         count, cv = len(tried[1]), tried[3].fit.sigma
         profile.append((place, count, cv))
         # A further term must earn what the t rule asks of it.
@@ -289,7 +289,7 @@ class SeamlessFit(Regression):
         return [f"knot at {self.knot:g}", f"residual CV {self.residual_cv:.2f}%", *units]
 
 
-def _problem(design: Design, age: str, model: str, offset: float) -> Problem:
+def _problem(design: Design, age: str, model: str, shift: float) -> Problem:
     outcome, names, labels = str(design.response.name), design.encoder.names, design.rows.index
     if outcome not in design.rows:
         raise QueteletError(
@@ -305,9 +305,9 @@ def _problem(design: Design, age: str, model: str, offset: float) -> Problem:
     require_moderate(design, values)
     impossible = (ages < 0) | (ages > OLDEST_YEARS)
     refuse_rows(impossible, labels, age, f"outside 0 to {OLDEST_YEARS}", "Give ages in years.")
-    if not 0 <= offset <= OLDEST_YEARS or ages.min() + offset < 1e-4:
+    if not 0 <= shift <= OLDEST_YEARS or ages.min() + shift < 1e-4:
         raise QueteletError(
-            "Logs and inverse powers need age + offset above zero. Use a small positive offset."
+            "Logs and inverse powers need age + shift above zero. Use a small positive shift."
         )
     absolute = model == "absolute"
     response = values.copy() if absolute else 100 * np.log(values)

@@ -53,10 +53,10 @@ def parse_term(text: str, covariates: Sequence[str]) -> AgeTerm:
 
 @dataclass(frozen=True)
 class Join:
-    """The age at which childhood ends, and the offset that is added to every age."""
+    """The age at which childhood ends, and the shift that is added to every age."""
 
     knot: float
-    offset: float
+    shift: float
 
     def matrix(
         self, terms: Sequence[AgeTerm], ages: Floats, covariates: Floats, names: Sequence[str]
@@ -67,7 +67,7 @@ class Join:
         """
         made = np.empty((len(names) + len(terms), len(ages)))
         made[: len(names)] = covariates.T
-        added, shifted = made[len(names) :], np.append(ages, self.knot) + self.offset
+        added, shifted = made[len(names) :], np.append(ages, self.knot) + self.shift
         inside = {"adult": ages > self.knot, "child": ages < self.knot}
         for power in {term.power for term in terms}:
             shape = power_of(shifted, power)

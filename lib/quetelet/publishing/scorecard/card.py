@@ -168,7 +168,8 @@ def _note(result: Result, extra: str) -> str:
 
 
 def _short(value: float) -> str:
-    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}").replace("-", "−")
+    digits = 4 if 1 < value < 1.01 else 3  # a ratio just over one must not print as one
+    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{digits}g}").replace("-", "−")
 
 
 def _like(value: float, result: Result, extra: int = 0) -> str:
