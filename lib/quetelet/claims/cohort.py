@@ -1,6 +1,6 @@
 """From a claims database to a cohort: index dates, eligibility, exclusions and attrition."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -89,7 +89,7 @@ class Cohort(Printable):
     @cached_property
     def table(self) -> Table:
         """The cohort as an Ibis table of person, index_date, site, bmi, sex, race, predictors."""
-        columns = self._columns(self._packed)
+        columns = self._columns({name: self._packed[name] for name in self._packed.columns})
         return self._packed.select(*(column.name(name) for name, column in columns.items()))
 
     def to_pandas(self) -> pd.DataFrame:
@@ -98,10 +98,12 @@ class Cohort(Printable):
         packed = self.engine.fetch(self._packed, KEY)
         for name, levels in {"sex": ["female", "male"], "race": list(RACES)}.items():
             packed[name] = packed[name].astype("category").cat.set_categories(levels)
-        return pd.DataFrame(self._columns(packed)).set_index("person")
+        # Arithmetic on bare arrays skips the alignment of indexes.
+        arrays = {n: c.to_numpy() if c.dtype.kind == "i" else c.array for n, c in packed.items()}
+        return pd.DataFrame(self._columns(arrays)).set_index("person")
 
-    def _columns(self, packed: Table) -> dict[str, Column]:
-        described = [n for n in (*KEY, "site", "bmi", "sex", "race") if n in packed.columns]
+    def _columns(self, packed: Mapping[Any, Column]) -> dict[str, Column]:
+        described = [n for n in (*KEY, "site", "bmi", "sex", "race") if n in packed]
         return {name: packed[name] for name in described} | Flags(self.definition).unpack(packed)
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
@@ -119,8 +121,8 @@ def _stages(claims: Claims, definition: Definition, index_dates: Any) -> tuple[l
     else:
         raise QueteletError("The claims have no bmi table. Add one, or pass index_dates.")
     about = [name for name in claims.people.columns if name != "person"]
-    rows = dates.left_join(claims.people, "person").select(*dates.columns, *about)
-    rows, enrolled = _with_enrolment(rows, dates, claims, definition)
+    rows = _with_enrolment(dates, claims, definition)
+    rows = rows.left_join(claims.people, "person").select(*rows.columns, *about)
     age = (_as_number(rows["index_date"]) - _as_number(rows["birth_date"])) // 10_000
 
     rules = {}
@@ -132,7 +134,7 @@ def _stages(claims: Claims, definition: Definition, index_dates: Any) -> tuple[l
     rules["Age and sex known"] = age.between(0, _OLDEST) & rows["sex"].notnull()
     rules[f"Aged {definition.min_age} or over"] = age >= definition.min_age
     rules[f"Enrolled {definition.days_before} days before and {definition.days_after} after"] = (
-        enrolled
+        rows["enrolled"]
     )
     stage = _first_failure(list(rules.values())).cast("int32")
     rows = rows.select(*dates.columns, *about, age=age.cast("int32"), stage=stage).drop(
@@ -152,10 +154,8 @@ def _daily_bmi(measured: Table, definition: Definition) -> Table:
     return values.group_by("person", index_date="date").aggregate(bmi=mean)
 
 
-def _with_enrolment(
-    rows: Table, dates: Table, claims: Claims, definition: Definition
-) -> tuple[Table, Column]:
-    """Tell for each row whether every plan spans its window, with no long gap touching it.
+def _with_enrolment(dates: Table, claims: Claims, definition: Definition) -> Table:
+    """Add ``enrolled``: whether every plan spans a date's window, with no long gap touching it.
 
     Lengthening each span by the longest gap allowed closes just the gaps that are allowed. Every
     plan must then cover every day of the window, lengthened likewise.
@@ -180,13 +180,14 @@ def _with_enrolment(
         by.append("number")
     first, last = day(spans["start"]), day(spans["end"]) + gap
     spans = spans.select(*by, first=first.cast("int32"), last=last.cast("int32"))
-    spans = with_reach(spans, by).join(dates.select(*KEY), "person")
+    spans = dates.left_join(with_reach(spans, by), "person")
     index = day(spans["index_date"])
     days = new_days(spans, index - definition.days_before, index + (definition.days_after + gap))
-    covered = spans.group_by(KEY).aggregate(covered=days.sum().cast("int64"))
-    rows = rows.left_join(covered, KEY).select(*rows.columns, "covered")
+    covered = spans["first"].notnull().ifelse(days, 0).sum()
     length = definition.days_before + 1 + definition.days_after + gap
-    return rows, rows["covered"] == length * max(len(definition.plans), 1)
+    carried = {name: spans[name].max() for name in dates.columns if name not in KEY}
+    enrolled = covered == length * max(len(definition.plans), 1)
+    return spans.group_by(KEY).aggregate(**carried, enrolled=enrolled)
 
 
 def _as_number(when: Column) -> Column:

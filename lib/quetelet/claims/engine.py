@@ -138,13 +138,12 @@ class Engine:
 
     def fetch(self, table: Table, order: Sequence[str] = ()) -> pd.DataFrame:
         """Run a query and return its rows, sorted by the columns in ``order``."""
+        table = table.order_by(list(order)) if order else table
         with reading("the claims"):
             if self.is_spark:
                 rows = self.connection.raw_sql(self.connection.compile(table)).toArrow()
             else:
                 rows = self.connection.to_pyarrow(table)
-        if order:
-            rows = rows.sort_by([(name, "ascending") for name in order])
         frame: pd.DataFrame = rows.to_pandas(date_as_object=False)
         return frame
 
@@ -161,13 +160,12 @@ def reading(source: object) -> Iterator[None]:
 
 
 def weighted_sum(terms: Sequence[tuple[float, Column]]) -> Column:
-    """Add up each weight times its column, in double precision, in Ibis or in pandas."""
+    """Add up each weight times its column, in double precision, in Ibis or in NumPy."""
     # Adding in pairs keeps a sum of hundreds from overflowing the compiler's stack.
     if half := len(terms) // 2:
         return weighted_sum(terms[:half]) + weighted_sum(terms[half:])
     weight, column = terms[0]
-    convert = column.astype if isinstance(column, pd.Series) else column.cast
-    return convert("float64") * float(weight)
+    return (column.cast("float64") if isinstance(column, ibis.Expr) else column) * float(weight)
 
 
 def _home(table: Table) -> Any:

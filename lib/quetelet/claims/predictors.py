@@ -82,14 +82,14 @@ class Flags:
         return entrants
 
     def unpack(self, packed: Table) -> dict[str, Column]:
-        """Return each of the definition's predictors, from an Ibis table or a data frame."""
+        """Return each of the definition's predictors, from Ibis columns or from arrays."""
         definition, age = self.definition, packed["age"]
         found = {"age": age, "female": packed["sex"] == "female"}
         found |= {name: packed["race"] == race for name, race in RACE_FLAGS.items()}
         found |= {name: self.has(packed, name) for name in definition.codes.named("predictor")}
         if definition.use_of_care:
             found |= {name: packed[name] for name in USE_OF_CARE.values()}
-        plain = {"female": found["female"], "age_65_to_74": age.between(65, 74)}
+        plain = {"female": found["female"], "age_65_to_74": (age >= 65) & (age < 75)}
         plain |= {"age_75_plus": age >= 75, "intercept": age >= 0}
         for score in definition.scores:
             terms = [
@@ -110,7 +110,9 @@ class Flags:
         periods["past"] = offset <= 0
         if definition.exclusion_days is not None:
             periods["past"] &= offset >= -definition.exclusion_days
-        counting = {w: periods[w.split("_")[0]].ifelse(lines[w], 0) for w in self.words}
+        # Minus one has every bit set, and a mask is quicker than a choice for each word.
+        masks = {name: -inside.cast("int64") for name, inside in periods.items()}
+        counting = {w: lines[w] & masks[w.split("_")[0]] for w in self.words}
         return lines.group_by(key).aggregate(**{w: bit_or(bits) for w, bits in counting.items()})
 
     def _lookup(self, claims: Claims, ignore: Collection[str]) -> Table:

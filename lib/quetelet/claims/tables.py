@@ -111,6 +111,8 @@ class Claims(Printable):
 
     def _people(self, source: Any) -> Table:
         people = self._open(source, "people")
+        rows = people.complete(["person"])
+        _require_rows(rows, "people")
         if "birth_date" in people.table.columns:
             people.dates(["birth_date"], self._dates)
         elif "birth_year" in people.table.columns:
@@ -124,8 +126,6 @@ class Claims(Printable):
             people.recode("race", spellings.race, remedy)
         else:
             people.table = people.table.mutate(race=ibis.null("string"))
-        rows = people.complete(["person"])
-        _require_rows(rows, "people")
         table = people.table
         site = ["site"] if "site" in table.columns else []
         table = table.select(
@@ -198,12 +198,16 @@ class Claims(Printable):
 
     def _link(self, tables: Mapping[str, Table]) -> None:
         """Count the rows of strangers, and refuse identifiers that are only spelled differently."""
-        for name, table in tables.items():
-            rows = self.rows[name] if name in self.rows else self.engine.count(table)
+        sizes = {n: self.rows.get(n) or self.engine.count(table) for n, table in tables.items()}
+
+        def unlinked(*names: str) -> int:
             # Each person is in people once, and matches are quicker to count than failures.
-            linked = table.select("person").join(self.people.select("person"), "person")
-            count = rows - self.engine.count(linked)
-            if not count:
+            rows = ibis.union(*(tables[name].select("person") for name in names))
+            linked = rows.join(self.people.select("person"), "person")
+            return sum(sizes[name] for name in names) - self.engine.count(linked)
+
+        for name, table in tables.items() if unlinked(*tables) else ():
+            if not (count := unlinked(name)):
                 continue
             strangers = table.select("person").anti_join(self.people, "person")
             known, unknown = (
