@@ -1,9 +1,10 @@
 """From a claims database to a cohort: index dates, eligibility, exclusions and attrition."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -90,7 +91,7 @@ class Cohort(Printable):
     def table(self) -> Table:
         """The cohort as an Ibis table of person, index_date, site, bmi, sex, race, predictors."""
         columns = self._columns({name: self._packed[name] for name in self._packed.columns})
-        return self._packed.select(*(column.name(name) for name, column in columns.items()))
+        return self._packed.select(*(column.name(name) for name, column in columns))
 
     def to_pandas(self) -> pd.DataFrame:
         """Fetch the cohort, indexed and sorted by person. Flags are boolean."""
@@ -100,11 +101,15 @@ class Cohort(Printable):
             packed[name] = packed[name].astype("category").cat.set_categories(levels)
         # Arithmetic on bare arrays skips the alignment of indexes.
         arrays = {n: c.to_numpy() if c.dtype.kind == "i" else c.array for n, c in packed.items()}
-        return pd.DataFrame(self._columns(arrays)).set_index("person")
+        columns, parts = self._columns(arrays), []
+        # Gathering a few at a time spares a second copy of the whole cohort.
+        while some := dict(islice(columns, 25)):
+            parts.append(pd.DataFrame(some))
+        return pd.concat(parts, axis=1).set_index("person")
 
-    def _columns(self, packed: Mapping[Any, Column]) -> dict[str, Column]:
-        described = [n for n in (*KEY, "site", "bmi", "sex", "race") if n in packed]
-        return {name: packed[name] for name in described} | Flags(self.definition).unpack(packed)
+    def _columns(self, packed: Mapping[Any, Column]) -> Iterator[tuple[str, Column]]:
+        yield from ((n, packed[n]) for n in (*KEY, "site", "bmi", "sex", "race") if n in packed)
+        yield from Flags(self.definition).unpack(packed)
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         size = counted(int(self._attrition["remaining"].iloc[-1]), "row")

@@ -6,8 +6,9 @@ bitwise OR by person, so the work does not grow with the length of the code list
 """
 
 import difflib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -51,14 +52,8 @@ class Flags:
             for rule in score.rules
         ]
         self.rules = [*definition.codes.rules, *terms]
-        exclusions = definition.codes.named("exclusion")
-        others = dict.fromkeys(r.concept for r in self.rules if r.concept not in exclusions)
-        # Exclusions have their own look-back, and so their own integers.
-        self.places = {
-            concept: (f"{period}_{i // _BITS}", 1 << i % _BITS)
-            for period, concepts in {"past": exclusions, "window": list(others)}.items()
-            for i, concept in enumerate(concepts)
-        }
+        concepts = dict.fromkeys(rule.concept for rule in self.rules)
+        self.places = {c: (f"flags_{i // _BITS}", 1 << i % _BITS) for i, c in enumerate(concepts)}
         self.words = list(dict.fromkeys(word for word, _ in self.places.values()))
 
     def has(self, packed: Table, concept: str) -> Column:
@@ -81,42 +76,45 @@ class Flags:
             entrants = joined.select(*entrants.columns, **filled)
         return entrants
 
-    def unpack(self, packed: Table) -> dict[str, Column]:
-        """Return each of the definition's predictors, from Ibis columns or from arrays."""
-        definition, age = self.definition, packed["age"]
-        found = {"age": age, "female": packed["sex"] == "female"}
-        found |= {name: packed["race"] == race for name, race in RACE_FLAGS.items()}
-        found |= {name: self.has(packed, name) for name in definition.codes.named("predictor")}
+    def unpack(self, packed: Mapping[Any, Column]) -> Iterator[tuple[str, Column]]:
+        """Yield each of the definition's predictors by name, from Ibis columns or from arrays."""
+        definition, age, female = self.definition, packed["age"], packed["sex"] == "female"
+        yield from (("age", age), ("female", female))
+        yield from ((name, packed["race"] == race) for name, race in RACE_FLAGS.items())
+        yield from ((name, self.has(packed, name)) for name in definition.codes.named("predictor"))
         if definition.use_of_care:
-            found |= {name: packed[name] for name in USE_OF_CARE.values()}
-        plain = {"female": found["female"], "age_65_to_74": (age >= 65) & (age < 75)}
+            yield from ((name, packed[name]) for name in USE_OF_CARE.values())
+        plain = {"female": female, "age_65_to_74": (age >= 65) & (age < 75)}
         plain |= {"age_75_plus": age >= 75, "intercept": age >= 0}
         for score in definition.scores:
             terms = [
                 (weight, plain[t] if t in plain else self.has(packed, f"{score.name}:{t}"))
                 for t, weight in score.weights
             ]
-            found[score.name] = weighted_sum(terms)
-        return found
+            yield score.name, weighted_sum(terms)
 
     def _coded(
         self, claims: Claims, dated: Table, key: list[str], ignore: Collection[str]
     ) -> Table:
         definition = self.definition
-        lines = claims.events.join(self._lookup(claims, ignore), ["system", "code"])
+        lines = claims.events.join(*self._lookup(claims, ignore))
         lines = lines.join(dated, "person")
         offset = lines["date"].delta(lines["index_date"], unit="day")
-        periods = {"window": offset.between(-definition.days_before, definition.days_after)}
-        periods["past"] = offset <= 0
+        window, past = offset.between(-definition.days_before, definition.days_after), offset <= 0
         if definition.exclusion_days is not None:
-            periods["past"] &= offset >= -definition.exclusion_days
-        # Minus one has every bit set, and a mask is quicker than a choice for each word.
-        masks = {name: -inside.cast("int64") for name, inside in periods.items()}
-        counting = {w: lines[w] & masks[w.split("_")[0]] for w in self.words}
+            past &= offset >= -definition.exclusion_days
+        exclusions = [self.places[name] for name in definition.codes.named("exclusion")]
+        counting = {}
+        for word in self.words:
+            # Minus one has every bit set. The bits of exclusions follow their own look-back.
+            mask = -window.cast("int64")
+            if bits := sum(bit for place, bit in exclusions if place == word):
+                mask = (mask & ~bits) | (-past.cast("int64") & bits)
+            counting[word] = lines[word] & mask
         return lines.group_by(key).aggregate(**{w: bit_or(bits) for w, bits in counting.items()})
 
-    def _lookup(self, claims: Claims, ignore: Collection[str]) -> Table:
-        """Upload the codes that match anything, as they are written, with their bits."""
+    def _lookup(self, claims: Claims, ignore: Collection[str]) -> tuple[Table, list[str]]:
+        """Upload the codes that match anything, with their bits, and say what to join them by."""
         vocabulary = claims.vocabulary
         names = {text: system_name(text) for text in vocabulary["system"].unique()}
         systems = vocabulary["system"].map(names)
@@ -135,8 +133,11 @@ class Flags:
             for word, bit in map(self.places.__getitem__, concepts):
                 words[word][row] |= bit
         matched = np.any(list(words.values()), axis=0)
-        text = {n: arrow.array(vocabulary[n][matched], arrow.string()) for n in ("system", "code")}
-        return claims.engine.upload(text | {word: bits[matched] for word, bits in words.items()})
+        # The system matters only if a code that counts is also written in another one.
+        shared = np.any(vocabulary["code"].duplicated(keep=False) & matched)
+        by = ["system", "code"] if shared else ["code"]
+        text = {name: arrow.array(vocabulary[name][matched], arrow.string()) for name in by}
+        return claims.engine.upload(text | {w: bits[matched] for w, bits in words.items()}), by
 
     def _refuse_misspelt(self, used: set[str]) -> None:
         """Refuse a rule whose system is one letter or so from one in the claims."""

@@ -145,7 +145,8 @@ def _check_identified(
             raise QueteletError(
                 f"The fit cannot tell from {predictors.strata.describe(block.stratum)} how many "
                 "people lie beyond the truncation limits, or else there is separation. Add rows "
-                "that were enrolled without limits, lower the order or remove terms."
+                "that were enrolled without limits, or remove terms; if you know the curve's form, "
+                "state it with order=1 or support=."
             )
         of_beta = covariance[layout.beta[:, None], layout.beta]
         if layout.covariates and row_variances(data.profiles.covariates, of_beta).max() > 1e6:

@@ -45,7 +45,11 @@ def block(group: Group, *, folded: bool = False) -> str:
         body = f"<p>{heading}</p><p>{facts}{escape(item.note)}</p>"
         body += f"<p><small>{evidence}{link}</small></p>"
         return f"<div {opening} {_filters(item)}>{body}</div>"
-    key = "In each cell the paper's value is above ours. " if group[0].shown else ""
+    key = (
+        "In each cell the paper's value comes first, and ours is in bold. "
+        if group[0].shown
+        else ""
+    )
     body = f"{_grid(group)}{_notes(group)}<p><small>{key}{evidence}{link}</small></p>"
     if folded or not group[0].shown:
         return f"<details {opening}><summary>{heading}</summary>{body}</details>"
