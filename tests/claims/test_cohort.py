@@ -241,3 +241,12 @@ def test_the_table_in_the_engine_is_the_one_that_is_fetched(definition):
     fetched = cohort.to_pandas()
     pd.testing.assert_frame_equal(unpacked, fetched.astype({"sex": "str", "race": "str"}))
     fetched["own"] = 1  # pandas would warn here if the frame were in a hundred pieces
+
+
+def test_a_code_written_in_two_systems_counts_only_in_the_listed_one(make_tables):
+    rows = {"concept": ["bmi_code", "other"], "system": [DX9, DX10], "codes": ["V85.3", "Z00"]}
+    tables = make_tables(
+        {1: {"events": [(0, DX9, "V85.31")]}, 2: {"events": [(0, DX10, "V85.31")]}}
+    )
+    cohort = build_cohort(Claims(**tables), Definition(CodeList.from_frame(pd.DataFrame(rows))))
+    assert cohort.to_pandas()["bmi_code"].to_dict() == {1: True, 2: False}
