@@ -4,6 +4,7 @@ import html
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import cycle
 from numbers import Real
 from typing import Any
 
@@ -91,9 +92,11 @@ def html_table(text: pd.DataFrame, caption: str) -> str:
         text = text.set_axis(text.columns.rename(text.index.name), axis=1).rename_axis(index=None)
     with pd.option_context("display.max_colwidth", None):
         table = text.to_html(border=0, escape=True)
-    # A header cell with nothing in it confuses screen readers. Long text wraps; numbers do not.
+    # A column with any long text wraps; numbers do not.
+    wraps = cycle([any(len(str(cell)) >= 32 for cell in column) for _, column in text.items()])
+    table = re.sub("<td>", lambda _: '<td class="text">' if next(wraps) else "<td>", table)
+    # A header cell with nothing in it confuses screen readers.
     table = table.replace("<th></th>", "<td></td>")
-    table = re.sub(r"<td>(?=[^<]{32})", '<td class="text">', table)
     lines = html.escape(caption).replace("\n", "<br>")
     # Jupyter would otherwise typeset whatever stands between two dollar signs.
     return f'<div class="result tex2jax_ignore mathjax_ignore"><p>{lines}</p>{table}</div>'

@@ -13,10 +13,10 @@ Group = Sequence[Comparison]
 
 _MARKS = {"agrees": "✓", "differs": "≠", "inconclusive": "?", "untested": "–"}
 _EVIDENCE = {
-    "exact": "the paper's own simulation or arithmetic",
+    "exact": "the paper's own simulation, arithmetic or source",
     "substitute": "substitute data",
     "simulated": "simulated data, which test only our code",
-    "none": "no data",
+    "none": "no data that could test the claim",
 }
 
 
