@@ -53,6 +53,16 @@ def test_files_as_people_save_them(tables, expected, tmp_path, monkeypatch, limi
     assert_same(q.datasets.read_claims(folder), expected)
 
 
+@pytest.mark.parametrize("limit", [10**6, 0], ids=["small", "large"])
+def test_cells_padded_with_tabs(tables, expected, tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(claims_files, "SMALL_FILE_BYTES", limit)
+    person = tables["events"]["person"].astype(str)
+    padded = (person + "\t ").where(np.arange(len(person)) % 2 == 0, "\t" + person)
+    tables["events"].assign(person=padded).to_csv(tmp_path / "events.csv", index=False)
+    others = {name: table for name, table in tables.items() if name != "events"}
+    assert_same(q.datasets.read_claims(tmp_path, **others), expected)
+
+
 def test_parquet_gzip_and_frames_together(tables, expected, tmp_path):
     folder = tmp_path / "it's [final]"
     (folder / "events").mkdir(parents=True)

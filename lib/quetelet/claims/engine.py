@@ -43,8 +43,14 @@ def _trim(text: str) -> str:
     raise NotImplementedError
 
 
-# Ibis's own strip names six characters to remove, which is several times slower.
-trim = ibis.udf.scalar.builtin(_trim, name="trim")
+_trim_spaces = ibis.udf.scalar.builtin(_trim, name="trim")
+
+
+def trim(text: Column) -> Column:
+    """Strip white space from both ends."""
+    # Ibis's strip is several times slower, so it sees only cells that end in a tab or the like.
+    text = _trim_spaces(text)
+    return ((text < " ") | (text.right(1) < " ")).ifelse(text.strip(), text)
 
 
 class Engine:
