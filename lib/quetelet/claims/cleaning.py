@@ -12,7 +12,7 @@ from quetelet.core.errors import QueteletError, counted, warn_rows_dropped
 MAX_DISTINCT = 2_000_000
 
 # The arguments of Cleaner.refuse.
-Rule = tuple[str, Column, str]
+Refusal = tuple[str, Column, str]
 
 
 class Cleaner:
@@ -96,7 +96,7 @@ class Cleaner:
         for name, values in written.items():
             self.recode(name, read, remedy, arrow.date32(), values)
 
-    def complete(self, columns: Sequence[str], rules: Sequence[Rule] = ()) -> int:
+    def complete(self, columns: Sequence[str], rules: Sequence[Refusal] = ()) -> int:
         """Drop the rows that miss a value, with a warning, and return how many rows remain.
 
         The same pass looks for complete rows that break one of the ``rules``, and refuses them.
@@ -111,9 +111,10 @@ class Cleaner:
         counts = self.engine.fetch(
             odd.aggregate(**sums, odd=odd.count()).cross_join(table.aggregate(rows=table.count()))
         )
-        for column, bad, problem in rules if counts["odd"][0] > counts["dropped"][0] else ():
-            self.refuse(column, bad & ~incomplete, problem)
         rows, lost = int(counts["rows"][0]), int(counts["dropped"][0])
+        if counts["odd"][0] > lost:
+            for column, bad, problem in rules:
+                self.refuse(column, bad & ~incomplete, problem)
         if lost:
             where = ", ".join(f"{n}: {int(counts[n][0]):,}" for n in columns if counts[n][0])
             if lost == rows:

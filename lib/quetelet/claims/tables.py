@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from quetelet.claims import codes, spellings
-from quetelet.claims.cleaning import Cleaner, Rule, as_text, not_nan
+from quetelet.claims.cleaning import Cleaner, Refusal, as_text, not_nan
 from quetelet.claims.engine import Engine, Table, arrow, ibis
 from quetelet.core.errors import QueteletError, counted, require_choice, warn_rows_dropped
 from quetelet.core.results import Printable
@@ -145,7 +145,7 @@ class Claims(Printable):
         self.rows["people"] = people_count
         return table
 
-    def _spans(self, spans: Cleaner, needed: list[str], *rules: Rule) -> Table:
+    def _spans(self, spans: Cleaner, needed: list[str], *rules: Refusal) -> Table:
         backwards = spans.table["end"] < spans.table["start"]
         rules += (("end", backwards, "before the start|Correct or remove those rows."),)
         self.rows[spans.name] = spans.complete(["person", "start", *needed], rules)
@@ -206,7 +206,9 @@ class Claims(Printable):
             linked = rows.join(self.people.select("person"), "person")
             return sum(sizes[name] for name in names) - self.engine.count(linked)
 
-        for name, table in tables.items() if unlinked(*tables) else ():
+        if not unlinked(*tables):
+            return
+        for name, table in tables.items():
             if not (count := unlinked(name)):
                 continue
             strangers = table.select("person").anti_join(self.people, "person")
